@@ -7,7 +7,7 @@ import json
 import sys
 from pathlib import Path
 
-from tlsm_spark.evaluation.measures import APPLICATIONS, SIMILARITY
+from tlsm_spark.measures import APPLICATIONS, SIMILARITY
 from tlsm_spark.terminal import estimate
 
 NAMES = SIMILARITY | APPLICATIONS | {f"paper_{x}": f"{y}, paper" for x, y in APPLICATIONS.items()}

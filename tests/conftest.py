@@ -2,7 +2,7 @@ import os
 
 import pytest
 from hypothesis import settings
-from toys import as_lines, hostile_posts, predict, save
+from toys import as_lines, hostile_posts, planted_posts, predict, save
 
 from tlsm_spark.session import spark_session
 
@@ -29,6 +29,11 @@ def pytest_collection_modifyitems(items):
 def spark():
     with spark_session() as session:
         yield session
+
+
+@pytest.fixture(scope="session")
+def source(tmp_path_factory):
+    return save(tmp_path_factory.mktemp("in") / "posts.jsonl", as_lines(planted_posts()))
 
 
 @pytest.fixture(scope="session")

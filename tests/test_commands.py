@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 import pytest
-from toys import ROOT, SMALL, as_lines, communities_of, planted_posts, positions_of, predict, save
+from toys import ROOT, SMALL, communities_of, planted_posts, positions_of, predict
 from typer.testing import CliRunner
 
 from tlsm_spark.cli import app
@@ -29,11 +29,6 @@ def start(*command):
     environment["PATH"] = f"{PROGRAMS}{os.pathsep}{environment['PATH']}"
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     return psutil.Popen(list(map(str, command)), env=environment, start_new_session=True, **pipes)
-
-
-@pytest.fixture(scope="module")
-def source(tmp_path_factory):
-    return save(tmp_path_factory.mktemp("in") / "posts.jsonl", as_lines(planted_posts()))
 
 
 @pytest.fixture(scope="module")

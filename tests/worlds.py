@@ -1,12 +1,10 @@
 """Users whose themes follow a script, taken through memory, Louvain and the evolution."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
-from tlsm_spark.communities.answers import cut_graph
 from tlsm_spark.communities.evolution.stage import Evolution
 from tlsm_spark.communities.partition import find_communities
 from tlsm_spark.communities.settling import settle
@@ -72,8 +70,7 @@ class World:
         graph = local_neighbour_graph(rows[seen], 15, settings.graph, 0)
         found = find_communities(rows[seen], graph, settings.communities, 0)[0]
         communities[seen] = settle(found, Profiles(memories[seen], TOPICS))
-        window, cut = settings.evolution.intervals, partial(cut_graph, settings)
-        Evolution(folder, previous).write(communities, cut, timeline, window, folder)
+        Evolution(folder, previous).write(communities, timeline, settings, folder)
         return (folder / "evolution.json").read_json()
 
     def trace_daily(self, root, start):

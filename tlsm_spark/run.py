@@ -137,7 +137,7 @@ class Run:
         The defaults are the members, and the predicted graph rather than an `interval`'s snapshot.
         """
         from tlsm_spark.answers.gexf import write_gexf
-        from tlsm_spark.answers.spreadsheet import write_csv
+        from tlsm_spark.spreadsheet import as_csv
 
         target = Path(output).expanduser()
         if (kind := target.suffix.lower()) not in (".csv", ".gexf"):
@@ -146,7 +146,8 @@ class Run:
             raise UserError("A table goes in a .csv file, and an interval's graph in a .gexf file.")
         with new_file(target, overwrite) as path:
             if kind == ".csv":
-                write_csv(TABLES[_known_table(table or "members")](self._shown(pseudonyms)), path)
+                rows = TABLES[_known_table(table or "members")](self._shown(pseudonyms))
+                path.write_bytes(as_csv(rows))
             else:
                 write_gexf(self._shown(pseudonyms), interval, path)
         return target

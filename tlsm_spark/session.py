@@ -23,7 +23,7 @@ _HEAP_MEGABYTES_PER_TASK = 500
 
 # Java's optimising compiler would spend a core on Spark's planner, which a job soon leaves. At
 # twenty times the usual thresholds, it takes up only the loops over the data.
-_JAVA_OPTIONS = (
+JAVA_OPTIONS = (
     "-XX:+UseParallelGC",
     "-XX:Tier4InvocationThreshold=100000",
     "-XX:Tier4MinInvocationThreshold=12000",
@@ -137,7 +137,7 @@ def _launch_local_jvm(verbose: bool) -> None:
     affordable = max(1024, psutil.virtual_memory().total // _MEGABYTE // 3)
     conf = SparkConf()
     conf.set("spark.driver.memory", os.getenv("SPARK_DRIVER_MEMORY", f"{min(wanted, affordable)}m"))
-    conf.set("spark.driver.defaultJavaOptions", " ".join(_JAVA_OPTIONS))
+    conf.set("spark.driver.defaultJavaOptions", " ".join(JAVA_OPTIONS))
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:
         gateway = launch_gateway(conf, {"stderr": None if verbose else subprocess.DEVNULL})

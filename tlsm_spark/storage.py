@@ -183,9 +183,9 @@ class Location:
             path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", "utf-8")
         partial.move_to(self)
 
-    def read_table(self) -> pa.Table:
+    def read_table(self, columns: list[str] | None = None) -> pa.Table:
         with self._reading() as path:
-            return pq.read_table(path, partitioning=None)
+            return pq.read_table(path, columns=columns, partitioning=None)
 
     def write_table(self, table: pa.Table) -> None:
         with self.writing() as path:

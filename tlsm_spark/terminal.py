@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from tlsm_spark.communities.labels import code_of
-from tlsm_spark.evaluation.measures import GROUPS
+from tlsm_spark.measures import GROUPS
 from tlsm_spark.posts.intervals import Timeline
 
 _MOST_COMMUNITIES = 40

@@ -8,12 +8,14 @@ from matplotlib.image import imread
 from toys import as_lines, contents, planted_posts, predict, save
 from typer.testing import CliRunner
 
+from tlsm_spark.circles.circle_files import read_circles
 from tlsm_spark.circles.from_run import network_in_run
 from tlsm_spark.circles.job import Request, find_all
 from tlsm_spark.circles.places import Place
 from tlsm_spark.circles.planted import planted_network, ring_of_circles, write_snap
 from tlsm_spark.circles.settings import CircleSettings
 from tlsm_spark.circles.sources import find_sources
+from tlsm_spark.circles.text import File
 from tlsm_spark.cli import app
 from tlsm_spark.errors import UserError
 from tlsm_spark.storage import Location
@@ -39,7 +41,7 @@ def circles_in(path):
 
 
 def rows_of(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
+    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 @pytest.fixture
@@ -100,7 +102,7 @@ def test_new_friends_are_placed_without_a_refit(ego, out):
 
 
 def test_names_stay_text_in_tables_the_picture_and_the_terminal(tmp_path, out):
-    names = ["=CMD()", "東京", "c d", "e"]
+    names = ["=CMD()", "東京", "c;=d", "e"]
     edges = "".join(f"{x}{n},{y}{n}\n" for n in (1, 2) for x in names for y in names)
     profiles = "id,job\n" + "".join(f"{name}1,$\\bad$\x1b[2J\n" for name in names)
     options = ["--profiles", save(tmp_path / "p.csv", profiles), "--ego", "../me"]
@@ -109,7 +111,9 @@ def test_names_stay_text_in_tables_the_picture_and_the_terminal(tmp_path, out):
     assert (result.exit_code, "$\\bad$?[2j" in result.output) == (0, True)
     rows = rows_of(out / "%2E.%2Fme.members.csv")
     kin = {row["friend"] for row in rows if row["circle"] == "'+kin"}
-    assert kin == {"'=CMD()1", "東京1", "c d1", "e1"}
+    assert kin == {"'=CMD()1", "東京1", "c;'=d1", "e1"}
+    saved = read_circles(File("members", (out / "%2E.%2Fme.members.csv").read_bytes()))
+    assert set(saved["+kin"]) == {f"{name}1" for name in names}
 
 
 @pytest.mark.parametrize(

@@ -5,16 +5,11 @@ from dataclasses import dataclass
 import pytest
 from machines import JARS, SERVERS, SPREAD, free_ports, listens, running
 from pyarrow import fs
-from toys import as_lines, planted_posts, predict, save
+from toys import predict, save
 
 # This process's own Spark gets GraphFrames as a user of `tlsm` would give it.
 _GRAPHFRAMES = ",".join(map(str, JARS.glob("graphframes-*.jar")))
 os.environ["PYSPARK_SUBMIT_ARGS"] = f"--jars {_GRAPHFRAMES} pyspark-shell"
-
-
-@pytest.fixture(scope="session")
-def source(tmp_path_factory):
-    return save(tmp_path_factory.mktemp("in") / "posts.jsonl", as_lines(planted_posts()))
 
 
 @pytest.fixture(scope="session")

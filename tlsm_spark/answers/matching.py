@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pyarrow as pa
 
+from tlsm_spark.answers.applications import affinities, audiences, recommend
 from tlsm_spark.answers.explain import leading_topics, ranked_users
 from tlsm_spark.answers.stored import Stored
 from tlsm_spark.arrays import from_lists, largest, unit_rows
 from tlsm_spark.errors import UserError
-from tlsm_spark.evaluation.applications import affinities, audiences, recommend
 from tlsm_spark.topics.cvb0 import TopicModel
 from tlsm_spark.topics.tokens import count_words, recount
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from tlsm_spark.circles.profile_tables import PERSON_HEADINGS
 from tlsm_spark.circles.text import File, heading
+from tlsm_spark.spreadsheet import unguarded
 
 
 def read_circles(file: File) -> dict[str, list[str]]:
@@ -29,6 +30,5 @@ def _memberships(rows: list[list[str]]) -> Iterator[tuple[str, str]]:
         if "circle" in headings and people:
             circle, person = headings.index("circle"), people[0]
             whole = (cells for cells in rows[number + 1 :] if len(cells) > max(circle, person))
-            # Our own tables put an apostrophe before a name that a spreadsheet would run.
-            return ((cells[circle], re.sub("^'(?=[=+@-])", "", cells[person])) for cells in whole)
+            return ((unguarded(cells[circle]), unguarded(cells[person])) for cells in whole)
     return ((name, member) for name, *members in rows for member in members)

@@ -1,16 +1,17 @@
 """The files that describe an ego's circles, and the table of all egos."""
 
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from tlsm_spark.circles.circle_files import format_circles
 from tlsm_spark.circles.result import Circles
 from tlsm_spark.circles.scores import Scores
+from tlsm_spark.spreadsheet import as_csv
 
 ENDINGS = (".circles", ".members.csv", ".explanations.csv", ".png")
 RECORD_ENDING = ".model.json"
@@ -57,19 +58,11 @@ def _memberships(circles: Circles) -> Iterator[tuple[str, str, int, str]]:
         held = network.profiles[:, [reason.leaf for reason in reasons]].toarray()
         inside = members @ network.links.sign()
         for friend in np.flatnonzero(members):
-            shared = "; ".join(reasons[place].feature for place in np.flatnonzero(held[friend]))
+            shared = " | ".join(reasons[place].feature for place in np.flatnonzero(held[friend]))
             yield name, network.friends[friend], int(inside[friend]), shared
 
 
 def _as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> bytes:
-    text = io.StringIO()
-    padded = ([*map(_cell, row), *[""] * (len(header) - len(row))] for row in rows)
-    csv.writer(text).writerows([header, *padded])
-    return text.getvalue().encode()
-
-
-def _cell(value: Any) -> Any:
-    """A leading apostrophe stops a spreadsheet from running a name as a formula."""
-    if isinstance(value, str) and value.lstrip().startswith(("=", "+", "-", "@")):
-        return f"'{value}"
-    return round(value, 4) if isinstance(value, float) else value
+    """A row that is short is filled up with empty cells."""
+    rounded = ([round(x, 4) if isinstance(x, float) else x for x in row] for row in rows)
+    return as_csv(pa.table({name: cells for name, *cells in zip_longest(header, *rounded)}))

@@ -3,7 +3,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,8 @@ from tlsm_spark.communities import descriptions
 from tlsm_spark.communities.evolution.stage import Evolution
 from tlsm_spark.communities.examples import latest_handles, sample_posts
 from tlsm_spark.communities.labels import make_labels
-from tlsm_spark.communities.louvain import louvain
 from tlsm_spark.communities.partition import NO_COMMUNITY
 from tlsm_spark.config import Settings
-from tlsm_spark.graphs.join import local_neighbour_graph
 from tlsm_spark.latent.stage import load_vectors
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.posts.stored import HAS_HANDLES, Posts
@@ -70,13 +67,7 @@ def write_answers(
     with ThreadPoolExecutor() as pool:
         handles = pool.submit(_handles, posts, evolution)
         samples = pool.submit(_samples, posts, members, words, evolution, timeline)
-        identities, centres = evolution.write(
-            communities,
-            partial(cut_graph, settings),
-            timeline,
-            settings.evolution.intervals,
-            folder,
-        )
+        identities, centres = evolution.write(communities, timeline, settings, folder)
     (folder / "handles.parquet").write_table(handles.result())
     described = [
         {
@@ -139,12 +130,6 @@ class _Subjects:
             for topic in sorted(leading, key=lambda topic: -shares[topic])
             if shares[topic] >= self._everyone[topic]
         ]
-
-
-def cut_graph(settings: Settings, rows: np.ndarray) -> np.ndarray:
-    wanted = settings.communities
-    graph = local_neighbour_graph(rows, wanted.neighbours, settings.graph, settings.seed)
-    return louvain(graph.maximum(graph.T), wanted.resolution, wanted.engine, settings.seed)
 
 
 def _handles(posts: Posts | None, evolution: Evolution) -> pa.Table:

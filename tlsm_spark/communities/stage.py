@@ -6,14 +6,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tlsm_spark.communities.descriptions import strengths
-from tlsm_spark.communities.methods import cut_graph
-from tlsm_spark.communities.partition import NO_COMMUNITY
+from tlsm_spark.communities.partition import NO_COMMUNITY, find_communities, join_groups
 from tlsm_spark.communities.settling import settle
-from tlsm_spark.communities.spread_graph import write_edges
+from tlsm_spark.communities.spread_graph import group_users, write_edges
 from tlsm_spark.config import Settings
-from tlsm_spark.graphs.edges import to_edge_table
+from tlsm_spark.graphs.edges import from_edge_table, to_edge_table
 from tlsm_spark.graphs.join import neighbour_graph
 from tlsm_spark.graphs.memory import Profiles
+from tlsm_spark.graphs.spots import Spots
 from tlsm_spark.latent.stage import load_vectors
 from tlsm_spark.storage import Location
 
@@ -39,9 +39,14 @@ def write_communities(
 ) -> dict[str, Any]:
     """Write `communities.parquet`, with a row for every user."""
     user_ids, positions = load_vectors(latent / "embeddings.parquet")
-    edges = prediction / "edges.parquet"
-    communities, resolution = cut_graph(edges, positions, user_ids, settings, folder / "links")
-    if settings.communities.settle:
+    edges, wanted, seed = prediction / "edges.parquet", settings.communities, settings.seed
+    if wanted.propagates:
+        grouped = group_users(edges, Spots.of(positions), user_ids, settings, folder / "links")
+        communities, resolution = join_groups(positions, *grouped, wanted, seed)
+    else:
+        graph = from_edge_table(edges.read_table(), user_ids)
+        communities, resolution = find_communities(positions, graph, wanted, seed)
+    if wanted.settle:
         memories = load_vectors(latent / "memories.parquet")[1]
         communities = settle(communities, Profiles(memories, settings.topics.count))
 

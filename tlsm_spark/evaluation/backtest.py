@@ -15,11 +15,11 @@ from tlsm_spark.communities.descriptions import strengths
 from tlsm_spark.errors import UserError
 from tlsm_spark.evaluation.archive import Archive
 from tlsm_spark.evaluation.gold import read_gold
-from tlsm_spark.evaluation.measures import COLUMNS, PROTOCOLS
 from tlsm_spark.evaluation.methods import DecayedAverage, Forecast, Method
 from tlsm_spark.evaluation.scoring import Outcome, score
 from tlsm_spark.evaluation.trec import Queries
 from tlsm_spark.graphs.stage import History
+from tlsm_spark.measures import COLUMNS, PROTOCOLS
 from tlsm_spark.storage import Location
 from tlsm_spark.topics.preferences import read_preferences
 

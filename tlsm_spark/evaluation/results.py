@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from tlsm_spark.evaluation import plots
-from tlsm_spark.evaluation.measures import COLUMNS
 from tlsm_spark.evaluation.metrics import mean_and_margin
+from tlsm_spark.measures import COLUMNS
 from tlsm_spark.storage import Location
 
 

@@ -18,7 +18,7 @@ from tlsm_spark.communities.descriptions import RECENT_INTERVALS
 from tlsm_spark.communities.labels import code_of
 from tlsm_spark.config import Settings
 from tlsm_spark.errors import UserError
-from tlsm_spark.evaluation.measures import HEADLINES
+from tlsm_spark.measures import HEADLINES
 from tlsm_spark.report import charts
 from tlsm_spark.run_record import File
 

@@ -24,7 +24,7 @@ def measure_drift(
 ) -> dict[str, Any]:
     """Of the tokens that a refit would model in that `span`, find the share that ours cannot."""
     shared = choose_vocabulary(open_corpus(), span, users, settings.topics)[0]
-    known = (topics / "model.parquet").read_table()["word"].combine_chunks()
+    known = (topics / "model.parquet").read_table(["word"])["word"].combine_chunks()
     unknown = shared.filter(~pc.field("word").isin(known))
     lost, tokens = (int(one["tokens"].to_numpy().sum()) for one in (unknown, shared))
     return {

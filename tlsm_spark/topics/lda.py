@@ -142,7 +142,9 @@ def _deal(batches: int, used: int, tasks: int, piece: Piece) -> Iterator[tuple[i
 
 
 def _stack(arrivals: Iterable[Piece]) -> Iterator[Piece]:
-    if pieces := list(arrivals):
+    if len(pieces := list(arrivals)) == 1:
+        yield pieces[0]
+    elif pieces:
         counts, keys = zip(*pieces, strict=True)
         yield sparse.vstack(counts, format="csr"), np.concatenate(keys)
 

@@ -1,6 +1,5 @@
 """Writing the evolution: who was in which community in each recent interval, and the news."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +13,7 @@ from tlsm_spark.communities.evolution.earlier import BEFORE_LAST, Earlier
 from tlsm_spark.communities.evolution.events import Ledger, find_events
 from tlsm_spark.communities.evolution.tracing import Tracer
 from tlsm_spark.communities.partition import NO_COMMUNITY
+from tlsm_spark.config import Settings
 from tlsm_spark.latent.recording import (
     Recording,
     read_rows,
@@ -58,15 +58,10 @@ class Evolution:
             self.earlier.add_activity(self.intervals, self.last_seen)
 
     def write(
-        self,
-        communities: np.ndarray,
-        cut: Callable[[np.ndarray], np.ndarray],
-        timeline: Timeline,
-        window: int,
-        folder: Location,
+        self, communities: np.ndarray, timeline: Timeline, settings: Settings, folder: Location
     ) -> tuple[np.ndarray, np.ndarray]:
         """Return the identity of each predicted community, and every identity's centre."""
-        identities, landmarks, intervals = self._trace(communities, cut, folder)
+        identities, landmarks, intervals = self._trace(communities, settings, folder)
         earlier, user_ids = self.earlier, self.recording.user_ids
         centres = np.zeros((0, landmarks.shape[1]), np.float32)
         members = [_members(one, identities, user_ids) for one in intervals]
@@ -81,7 +76,7 @@ class Evolution:
         )
         centres[identities] = landmarks
 
-        recent = self._keep_snapshots(window, folder)
+        recent = self._keep_snapshots(settings.evolution.intervals, folder)
         moved = pa.concat_tables(members)
         # Of older intervals only the moves are kept, so the table does not grow with the history.
         moved = moved.filter((pc.field("interval") >= recent[0]) | pc.field("is_firm"))
@@ -114,7 +109,7 @@ class Evolution:
         return identities[: communities.max() + 1], centres
 
     def _trace(
-        self, communities: np.ndarray, cut: Callable[[np.ndarray], np.ndarray], folder: Location
+        self, communities: np.ndarray, settings: Settings, folder: Location
     ) -> tuple[np.ndarray, np.ndarray, list[_Interval]]:
         """Play the snapshots forwards, noting the rows that each replaces; then undo them."""
         recording, earlier = self.recording, self.earlier
@@ -133,7 +128,7 @@ class Evolution:
             _, users, replaced = undo[-1]
             write_rows(folder / BEFORE_LAST, recording.user_ids.take(users), replaced)
 
-        tracer = Tracer(unpack(rows), communities, self.intervals, cut)
+        tracer = Tracer(unpack(rows), communities, self.intervals, settings)
         intervals: list[_Interval] = []
         at_last = None
         while undo:

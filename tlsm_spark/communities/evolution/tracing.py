@@ -4,13 +4,14 @@ Cutting each snapshot afresh would mostly show Louvain's jitter. So each interva
 communities of the next, and a user changes community only where the user's own row has changed.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from tlsm_spark.arrays import groups, summing_matrix, unit_rows
+from tlsm_spark.communities.louvain import louvain
 from tlsm_spark.communities.partition import NO_COMMUNITY
 from tlsm_spark.communities.settling import nearest_centre
+from tlsm_spark.config import Settings
+from tlsm_spark.graphs.join import local_neighbour_graph
 
 # Before so many active intervals, a row's changes say more about our knowledge than about the user.
 _ESTABLISHED_INTERVALS = 3
@@ -28,11 +29,11 @@ class Tracer:
         rows: np.ndarray,
         communities: np.ndarray,
         intervals: np.ndarray,
-        cut: Callable[[np.ndarray], np.ndarray],
+        settings: Settings,
     ) -> None:
-        """`intervals` counts each user's active ones, and `cut` labels the graph of some rows."""
+        """`intervals` counts each user's active ones."""
         self.communities = communities.copy()
-        self._rows, self._intervals, self._cut = rows, intervals.copy(), cut
+        self._rows, self._intervals, self._settings = rows, intervals.copy(), settings
         self._sums = np.zeros((communities.max() + 1, rows.shape[1]))
         self._add(communities, rows, 1)
         # Each community's centre in the last interval that has it, and in the first that has much.
@@ -124,6 +125,11 @@ class Tracer:
                 self._sums = np.vstack([self._sums, np.zeros_like(centre)])
                 self._is_open = np.append(self._is_open, True)
         return centres
+
+    def _cut(self, rows: np.ndarray) -> np.ndarray:
+        wanted, seed = self._settings.communities, self._settings.seed
+        graph = local_neighbour_graph(rows, wanted.neighbours, self._settings.graph, seed)
+        return louvain(graph.maximum(graph.T), wanted.resolution, wanted.engine, seed)
 
     def _stands_apart(self, centre: np.ndarray, home: np.ndarray, centres: np.ndarray) -> bool:
         """Users on their way from one community to another are not a third.
