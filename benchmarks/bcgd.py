@@ -28,7 +28,7 @@ def compare(run):
     for mode, dimensions in (("exact", 70), ("exact", 20), ("join", 70), ("join", 20)):
         changes = {"graph.mode": mode, "latent.dimensions": dimensions}
         settings = load_settings("paper", changes | {"latent.max_rounds": MOST_ROUNDS})
-        problem, losses = solve_snapshots(run, settings)[-1]
+        problem, losses, placing = solve_snapshots(run, settings)
         graph, start, previous = problem
         traces = plain_traces(graph, previous, settings.latent.smoothness)
         goal = max(losses[-1], min(loss for trace in traces for loss, _ in trace))
@@ -36,6 +36,8 @@ def compare(run):
         rounds = next(number for number, loss in enumerate(losses) if loss <= goal)
         enough = settings.latent.model_copy(update={"max_rounds": rounds})
         _, ours = timed(solve_in_blocks, run.spark.sparkContext, *problem, enough)
+        # On a joined graph both start at y(t-1). On the exact one, our start has to be paid for.
+        ours += placing if mode == "exact" else 0
         print(
             f"  {mode}, {dimensions} dimensions, {len(start):,} users: loss {goal:,.0f} in "
             f"{ours:.3f} s and {rounds} rounds, going on to {losses[-1]:,.0f}; plain "
@@ -44,12 +46,13 @@ def compare(run):
 
 
 def solve_snapshots(run, settings):
+    """Return the last problem, its losses, and the tracker's seconds beside the solver's."""
     user_ids, context, solved = run.posts.user_ids, run.spark.sparkContext, []
     memory, unchanged = Memory(len(user_ids), settings), Transition.blend(settings.topics.count, 0)
 
     def recording_solver(graph, start, previous, latent):
-        solution = solve_in_blocks(context, graph, start, previous, latent)
-        solved.append(((graph, start, previous), solution.losses))
+        solution, seconds = timed(solve_in_blocks, context, graph, start, previous, latent)
+        solved.append(((graph, start, previous), solution.losses, seconds))
         return solution
 
     tracker = Tracker(len(user_ids), settings.topics.count, recording_solver, settings.latent, 0)
@@ -59,8 +62,9 @@ def solve_snapshots(run, settings):
         edges, graph = None, settings.graph
         if graph.mode == "join":
             edges = neighbour_graph(context, snapshot.preferences, graph.neighbours, graph, 0)
-        tracker.advance(snapshot, edges)
-    return solved
+        _, advancing = timed(tracker.advance, snapshot, edges)
+    problem, losses, solving = solved[-1]
+    return problem, losses, advancing - solving
 
 
 def plain_traces(graph, previous, smoothness):

@@ -7,7 +7,7 @@ from scipy import sparse
 from toys import planted_vectors
 
 from tlsm_spark.config import LatentSettings
-from tlsm_spark.graphs.snapshots import ExactGraph, JoinedGraph, Moments, multiply
+from tlsm_spark.graphs.snapshots import ExactGraph, JoinedGraph, Moments, spread
 from tlsm_spark.latent.blocks import solve_in_blocks
 
 MODES = ["exact", "join"]
@@ -45,7 +45,8 @@ def solve(graph, start, previous, context=None, **settings):
 def test_factored_loss_and_gradient_equal_the_dense_ones(seed, mode):
     graph, dense, positions, previous = problem(seed, mode)
     fit = graph.fit(positions)
-    gradient = 4 * (positions @ fit.gram - graph.rows @ fit.factor) - 0.7 * previous
+    attraction = graph.rows @ fit.factor if mode == "exact" else fit.factor
+    gradient = 4 * (positions @ fit.gram - attraction) - 0.7 * previous
     np.testing.assert_allclose(gradient, dense_gradient(dense, positions, previous, 0.7), atol=1e-4)
     loss = solve(graph, positions, previous, smoothness=0.7, max_rounds=1).losses[0]
     assert loss == pytest.approx(dense_loss(dense, positions, previous, 0.7), rel=1e-4)
@@ -118,9 +119,11 @@ def test_seven_blocks_on_spark_get_about_as_low_as_one(spark, mode):
     assert blocked[0] - blocked[-1] > 0.97 * (whole[0] - whole[-1])
 
 
-@given(st.integers(0, 10**6))
-def test_the_sparse_product_is_scipys(seed):
-    graph, _, positions, _ = problem(seed, "join")
+@given(st.integers(0, 10**6), st.sampled_from([0.0, 0.3]))
+def test_spreading_is_the_product_with_the_values_that_are_large_enough(seed, least):
+    graph, _, positions, previous = problem(seed, "join")
+    rows, moves, factor = graph.rows[::3], (positions - previous)[1::3], positions.copy()
+    spread(rows.indptr, rows.indices, rows.data, moves, least, factor)
     np.testing.assert_allclose(
-        multiply(graph.rows[::3], positions), graph.rows[::3] @ positions, rtol=1e-5
+        factor, positions + rows.T @ (moves * (np.abs(moves) > least)), atol=1e-5
     )

@@ -1,4 +1,4 @@
-"""A snapshot graph G in its two forms. The solver sees both as G Y = rows @ factor(Y)."""
+"""A snapshot graph G in its two forms. Of positions Y, the solver needs only rows' Y."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -37,8 +37,8 @@ class Moments:
 
     @classmethod
     def of(cls, preferences: np.ndarray, positions: np.ndarray) -> "Moments":
-        x, y = preferences.astype(np.float64), positions.astype(np.float64)
-        return cls(x.T @ x, x.T @ y, y.T @ y)
+        x, y = preferences, positions
+        return cls(_inner(x, x), _inner(x, y), _inner(y, y))
 
     def __add__(self, other: "Moments") -> "Moments":
         return Moments(self.xx + other.xx, self.xy + other.xy, self.yy + other.yy)
@@ -49,12 +49,16 @@ class Moments:
 
 @dataclass(frozen=True)
 class Fit:
-    """What a graph says of positions Y: its factor, B = Y'Y, |G - YY'|^2 and |G|^2."""
+    """What a graph says of positions Y: the factor rows' Y, B = Y'Y, |G - YY'|^2 and |G|^2.
+
+    The exact graph also has the `moments` of the users who move.
+    """
 
     factor: np.ndarray
     gram: np.ndarray
     error: float
     graph_norm: float
+    moments: Moments | None = None
 
 
 @dataclass(frozen=True)
@@ -64,19 +68,20 @@ class ExactGraph:
     rows: np.ndarray
     fixed: Moments
 
+    def block(self, users: slice) -> np.ndarray:
+        return self.rows[users]
+
     @cached_property
-    def _precise(self) -> tuple[np.ndarray, np.ndarray]:
-        """X and X'X, which no round changes."""
-        x = self.rows.astype(np.float64)
-        return x, x.T @ x
+    def _xx(self) -> np.ndarray:
+        return _inner(self.rows, self.rows)
 
     def fit(self, positions: np.ndarray) -> Fit:
-        (x, xx), y = self._precise, positions.astype(np.float64)
-        total = self.fixed + Moments(xx, x.T @ y, y.T @ y)
+        own = Moments(self._xx, _inner(self.rows, positions), _inner(positions, positions))
+        total = self.fixed + own
         # |XX' - YY'|^2 = |X'X|^2 - 2 |X'Y|^2 + |Y'Y|^2
         norm = np.square(total.xx).sum()
         error = norm - 2 * np.square(total.xy).sum() + np.square(total.yy).sum()
-        return Fit(total.xy.astype(np.float32), total.yy.astype(np.float32), error, norm)
+        return Fit(total.xy.astype(np.float32), total.yy.astype(np.float32), error, norm, own)
 
 
 @dataclass(frozen=True)
@@ -90,37 +95,46 @@ class JoinedGraph:
         diagonal = sparse.eye_array(neighbours.shape[0], dtype=np.float32)
         return cls(sparse.csr_array(neighbours.maximum(neighbours.T) + diagonal))
 
+    def block(self, users: slice) -> sparse.csr_array:
+        """The edges among these users. The factor G Y holds all that they need of the others."""
+        return self.rows[users][:, users]
+
+    @cached_property
+    def _norm(self) -> float:
+        return float(np.square(self.rows.data).sum(dtype=np.float64))
+
     def fit(self, positions: np.ndarray) -> Fit:
-        # Short sums in float32, added up in float64, are precise enough and much faster.
-        tiles = (positions[tile] for tile in slices(len(positions), _TILE_ROWS))
-        gram = sum((tile.T @ tile for tile in tiles), np.zeros((positions.shape[1],) * 2))
-        norm = np.square(self.rows.data).sum(dtype=np.float64)
-        met = np.einsum("ij,ij->i", multiply(self.rows, positions), positions).sum(dtype=np.float64)
-        return Fit(positions, gram.astype(np.float32), norm - 2 * met + np.square(gram).sum(), norm)
+        rows, gram = self.rows, _inner(positions, positions)
+        factor = np.zeros_like(positions)
+        spread(rows.indptr, rows.indices, rows.data, positions, 0.0, factor)
+        met = np.einsum("ij,ij->i", factor, positions).sum(dtype=np.float64)
+        error = self._norm - 2 * met + np.square(gram).sum()
+        return Fit(factor, gram.astype(np.float32), error, self._norm)
 
 
 Graph = ExactGraph | JoinedGraph
 
 
-def multiply(rows: np.ndarray | sparse.csr_array, factor: np.ndarray) -> np.ndarray:
-    """Return rows @ factor. SciPy's sparse product does not use the processor's wide registers."""
-    if isinstance(rows, np.ndarray):
-        return rows @ factor
-    product = np.zeros((rows.shape[0], factor.shape[1]), np.float32)
-    _add_product(rows.indptr, rows.indices, rows.data, factor, product)
-    return product
+def _inner(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return first' second. Short sums in float32, added in float64, are precise and fast."""
+    products = (first[tile].T @ second[tile] for tile in slices(len(first), _TILE_ROWS))
+    return sum(products, np.zeros((first.shape[1], second.shape[1])))
 
 
 @kernel
-def _add_product(
+def spread(
     starts: np.ndarray,
     columns: np.ndarray,
     weights: np.ndarray,
+    values: np.ndarray,
+    least: float,
     factor: np.ndarray,
-    product: np.ndarray,
 ) -> None:
-    for row in range(len(product)):
-        for edge in range(starts[row], starts[row + 1]):
-            weight, column = weights[edge], columns[edge]
-            for k in range(product.shape[1]):
-                product[row, k] += weight * factor[column, k]
+    """Add rows' values to `factor`, for sparse rows. Nearly all values are `least` or nearer 0."""
+    for row in range(len(values)):
+        for k in range(values.shape[1]):
+            value = values[row, k]
+            if abs(value) > least:
+                # An unsigned index spares the check for a negative one, which is half the time.
+                for edge in range(np.uint64(starts[row]), np.uint64(starts[row + 1])):
+                    factor[np.uint64(columns[edge]), k] += weights[edge] * value

@@ -9,12 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tlsm_spark.arrays import slices, unit_rows
+from tlsm_spark.arrays import slices
 from tlsm_spark.compiled import kernel
 from tlsm_spark.config import LatentSettings
-from tlsm_spark.graphs.snapshots import Fit, Graph, multiply
+from tlsm_spark.graphs.snapshots import Fit, Graph, spread
 
-_STEPS = 12
+# A user is left once the square of a step is this small.
+_MOST_STEPS, _SETTLED = 30, 1e-5
+_FELT_MOVE = 0.01
 _TILES, _TILE_ROWS = 16, (64, 1024)
 # A round's move is a share of the way to the proposal, and a share of the last move again. Every
 # user aimed as if most others stood still, so a bold move can overshoot; then a smaller is tried.
@@ -27,6 +29,7 @@ _CLOSE_FIT = 1e-3
 class Solution:
     positions: np.ndarray
     losses: list[float]
+    fit: Fit
 
 
 def solve(
@@ -54,16 +57,16 @@ def solve(
     for _ in range(settings.max_rounds):
         if gain <= settings.tolerance * max(loss, _CLOSE_FIT * fit.graph_norm):
             break
-        advance, last_move = propose(positions, fit) - positions, positions - before
+        proposal = propose(positions, fit)
         for share, momentum in _MOVES:
-            candidate = unit_rows((positions + share * advance + momentum * last_move).clip(0))
+            candidate = _moved(before, positions, proposal, share, momentum)
             candidate_fit, candidate_loss = assess(candidate)
-            if candidate_loss < loss and candidate.any(axis=1).all():
+            if candidate_loss < loss:
                 before, positions, fit, loss = positions, candidate, candidate_fit, candidate_loss
                 break
         gain = losses[-1] - loss
         losses.append(loss)
-    return Solution(positions, losses)
+    return Solution(positions, losses, fit)
 
 
 def improve_block(
@@ -72,49 +75,81 @@ def improve_block(
     previous: np.ndarray,
     fit: Fit,
     smoothness: float,
-    blocks: int = 1,
+    users: slice = slice(None, None, 1),
 ) -> np.ndarray:
-    """Return a better position for each user of one of so many `blocks`.
+    """Return a better position for each of a block of `users`, given the graph's `block`.
 
     Accelerated projected gradient steps along  (GY)_u + (lambda / 4) y_u(t-1) - y_u B,  a tile of
     users at a time. Each tile sees the moves before it, or all would rush to the same free room.
     Other blocks are taken to move half as far; taking them to move alike magnifies chance.
     """
-    factor, gram, improved = fit.factor, fit.gram.copy(), positions.copy()
-    echo = np.float32((blocks + 1) / 2)
+    positions, previous, echo = positions[users], previous[users], np.float32((users.step + 1) / 2)
+    factor = (fit.factor if isinstance(rows, np.ndarray) else fit.factor[users]).copy()
+    gram, improved = fit.gram.copy(), positions.copy()
     identity, size = np.eye(len(gram), dtype=np.float32), len(positions) // _TILES
     for tile in slices(len(positions), int(np.clip(size, *_TILE_ROWS))):
         step, old, new = 1 / np.linalg.eigvalsh(gram)[-1], positions[tile], improved[tile]
-        pull = step * (multiply(rows[tile], factor) + np.float32(smoothness / 4) * previous[tile])
-        transition, ahead = identity - step * gram, old.copy()
-        for number in range(_STEPS):
-            _project(ahead @ transition, pull, np.float32(number / (number + 3)), new, ahead)
+        attraction = rows[tile] @ factor if isinstance(rows, np.ndarray) else factor[tile]
+        pull = step * (attraction + np.float32(smoothness / 4) * previous[tile])
+        _descend(identity - step * gram, pull, new)
         gram += echo * (new.T @ new - old.T @ old)
-        # The exact graph's factor X'Y moves with B; a joined graph's pull is too weak to matter.
         if isinstance(rows, np.ndarray):
-            factor = factor + echo * (rows[tile].T @ (new - old))
+            factor += echo * (rows[tile].T @ (new - old))
+        else:
+            starts = rows.indptr[tile.start :]
+            spread(starts, rows.indices, rows.data, new - old, _FELT_MOVE, factor)
     return improved
 
 
 @kernel
-def _project(
-    moved: np.ndarray,
-    pull: np.ndarray,
-    momentum: np.float32,
-    positions: np.ndarray,
-    ahead: np.ndarray,
-) -> None:
-    """Put `moved + pull` on the non-negative unit sphere, and look ahead along the move."""
-    zero = np.float32(0)
-    for user in range(moved.shape[0]):
-        square = zero
-        for k in range(moved.shape[1]):
-            moved[user, k] = max(moved[user, k] + pull[user, k], zero)
-            square += moved[user, k] * moved[user, k]
-        # A step that leaves the orthant altogether has no direction, so the user stays.
-        source = moved[user] if square > 1e-20 else positions[user]
-        inverse = np.float32(1 / np.sqrt(square) if square > 1e-20 else 1)
-        for k in range(moved.shape[1]):
-            position = source[k] * inverse
-            ahead[user, k] = position + momentum * (position - positions[user, k])
-            positions[user, k] = position
+def _descend(transition: np.ndarray, pull: np.ndarray, positions: np.ndarray) -> None:
+    """Repeat  y = project(y transition + pull)  for each user, looking ahead along the moves."""
+    width = positions.shape[1]
+    ahead, moved = np.empty(width, np.float32), np.empty(width, np.float32)
+    for user in range(len(positions)):
+        position = positions[user]
+        for k in range(width):
+            ahead[k] = position[k]
+        for number in range(_MOST_STEPS):
+            for k in range(width):
+                moved[k] = pull[user, k]
+            for j in range(width):
+                weight = ahead[j]
+                # Most dimensions of a position are 0.
+                if weight:
+                    for k in range(width):
+                        moved[k] += weight * transition[j, k]
+            _project(moved, position)
+            momentum, square = np.float32(number / (number + 3)), np.float32(0)
+            for k in range(width):
+                move = moved[k] - position[k]
+                position[k], ahead[k] = moved[k], moved[k] + momentum * move
+                square += move * move
+            if square < _SETTLED:
+                break
+
+
+@kernel
+def _moved(
+    before: np.ndarray, now: np.ndarray, proposal: np.ndarray, share: float, momentum: float
+) -> np.ndarray:
+    moved = now + share * (proposal - now) + momentum * (now - before)
+    for user in range(len(moved)):
+        _project(moved[user], now[user])
+    return moved
+
+
+@kernel
+def _project(point: np.ndarray, fallback: np.ndarray) -> None:
+    """Put a point on the non-negative unit sphere. Outside the orthant, it has no direction."""
+    zero = square = np.float32(0)
+    for k in range(len(point)):
+        point[k] = max(point[k], zero)
+        square += point[k] * point[k]
+    if square > 1e-20:
+        inverse = np.float32(1) / np.sqrt(square)
+        for k in range(len(point)):
+            point[k] *= inverse
+    else:
+        for k in range(len(point)):
+            point[k] = fallback[k]

@@ -38,7 +38,7 @@ def solve_in_blocks(
     # A start that fits already takes no round, and then nothing is sent.
     @cache
     def spread() -> tuple[RDD, Broadcast[np.ndarray]]:
-        blocks = [(users, graph.rows[users]) for users in members]
+        blocks = [(users, graph.block(users)) for users in members]
         tasks = min(len(blocks), max(context.defaultParallelism, len(start) // _TASK_ROWS))
         shared_previous = context.broadcast(previous)
         cleanup.callback(shared_previous.destroy)
@@ -66,4 +66,4 @@ def _improve_partition(
 ) -> Iterator[np.ndarray]:
     (positions, fit), previous = shared_round.value, shared_previous.value
     for users, rows in blocks:
-        yield improve_block(rows, positions[users], previous[users], fit, smoothness, users.step)
+        yield improve_block(rows, positions, previous, fit, smoothness, users)

@@ -1,6 +1,7 @@
 """Following every user through the snapshots."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -35,7 +36,9 @@ class Tracker:
 
     def restore(self, snapshot: Snapshot, positions: np.ndarray) -> None:
         """Start from where an earlier run left these users."""
-        self._refit_placement(self._record(snapshot, positions, self._everyone))
+        self._record(snapshot, positions)
+        self._everyone += Moments.of(snapshot.preferences, positions)
+        self._refit_placement(self._everyone)
 
     def advance(self, snapshot: Snapshot, joined: sparse.csr_array | None = None) -> Solution:
         """Move the snapshot's users, on its joined graph if given, else on the complete one."""
@@ -50,14 +53,16 @@ class Tracker:
             )
         else:
             solution = self._solve_joined(joined, Spots.of(preferences), start, previous)
-        self._refit_placement(anchors + self._record(snapshot, solution.positions, silent))
+        moved = solution.fit.moments or Moments.of(preferences, solution.positions)
+        self._record(snapshot, solution.positions)
+        self._everyone = silent + moved
+        self._refit_placement(anchors + moved)
         return solution
 
-    def _record(self, snapshot: Snapshot, positions: np.ndarray, others: Moments) -> Moments:
-        users, moved = snapshot.users, Moments.of(snapshot.preferences, positions)
+    def _record(self, snapshot: Snapshot, positions: np.ndarray) -> None:
+        users = snapshot.users
         self.preferences[users], self.positions[users] = snapshot.preferences, positions
-        self.memories[users], self._everyone = snapshot.memories, others + moved
-        return moved
+        self.memories[users] = snapshot.memories
 
     def _solve_joined(
         self, joined: sparse.csr_array, spots: Spots, placed: np.ndarray, previous: np.ndarray
@@ -69,7 +74,7 @@ class Tracker:
         firsts = spots.first_users
         graph = JoinedGraph.from_neighbours(joined[firsts][:, firsts])
         solution = self._solver(graph, start[firsts], previous[firsts], self._settings)
-        return Solution(solution.positions[spots.of_user], solution.losses)
+        return replace(solution, positions=solution.positions[spots.of_user])
 
     def _refit_placement(self, moments: Moments) -> None:
         """Least squares from preferences to positions; topics that nobody has keep their place."""
