@@ -2,8 +2,10 @@ PYTHON ?= python3
 BIN := .venv/bin
 OLD := .venv/spark3
 CONDA ?= micromamba
+BENCH_DATA ?= bench-data
 JARS := mvn --batch-mode --quiet -f conf/jars.xml
 WITH_JAVA := sh scripts/with-java.sh
+BENCH := $(WITH_JAVA) $(BIN)/python benchmarks/run.py --work "$(BENCH_DATA)"
 IN_PARALLEL := --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: demo test test-cluster lint bench lock
@@ -25,10 +27,11 @@ lint: .venv/installed-extras
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# TEXTS names Parquet files of real posts for the comparison with peers, in place of generated ones.
 bench: .venv/installed-extras
-	@$(WITH_JAVA) $(BIN)/python benchmarks/run.py peers
-	@$(WITH_JAVA) $(BIN)/python benchmarks/run.py shapes
-	@$(WITH_JAVA) $(BIN)/python benchmarks/run.py updates
+	@$(BENCH) peers $(if $(TEXTS),--spread $(TEXTS))
+	@$(BENCH) shapes
+	@$(BENCH) updates
 
 lock: .venv/installed-extras
 	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --upgrade --quiet \

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -35,10 +36,13 @@ class Cells:
         """Find each vector's `count` nearest among the members of the shard's cells."""
         neighbours = Neighbours.empty(ids, count)
         members_of = dict(groups(probed[:, 0]))
-        for cell, places in groups(probed.ravel()):
+        further = (
+            (cell, places // (self.probes - 1)) for cell, places in groups(probed[:, 1:].ravel())
+        )
+        # After a query's own cell, few candidates are near enough to disturb its list.
+        for cell, askers in chain(members_of.items(), further):
             if self.shard_of_cell[cell] == shard and cell in members_of:
-                parts = self._split(vectors, places // self.probes, members_of[cell])
-                for queries, members in parts:
+                for queries, members in self._split(vectors, askers, members_of[cell]):
                     neighbours.search(queries, vectors, ids[members], vectors[members])
         return neighbours
 

@@ -17,7 +17,7 @@ from tlsm_spark.graphs.join import neighbour_graph
 from tlsm_spark.graphs.memory import Memory, voices
 from tlsm_spark.graphs.snapshots import Snapshot
 from tlsm_spark.graphs.transition import TRAINING_INTERVALS, Transition, learn_transition
-from tlsm_spark.overlap import one_ahead
+from tlsm_spark.overlap import one_ahead, two_at_a_time
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.posts.links import shared_links, shares_in
 from tlsm_spark.posts.stored import Posts
@@ -97,15 +97,16 @@ class History:
 
 def write_graphs(history: History, settings: Settings, folder: Location) -> dict[str, Any]:
     """Write a file of edges for each interval, from each active user to its nearest."""
-    context, edges = folder.spark.sparkContext, 0
-    for snapshot in history:
-        graph = neighbour_graph(
-            context, snapshot.preferences, settings.graph.neighbours, settings.graph, settings.seed
-        )
+    context, wanted = folder.spark.sparkContext, settings.graph
+
+    def write(snapshot: Snapshot) -> int:
+        rows = snapshot.preferences
+        graph = neighbour_graph(context, rows, wanted.neighbours, wanted, settings.seed)
         table = to_edge_table(graph, history.user_ids.take(snapshot.users))
         history.graph_file(folder, snapshot).write_table(table)
-        edges += len(table)
-    return {"edges": edges}
+        return len(table)
+
+    return {"edges": sum(two_at_a_time(write, history))}
 
 
 def load_graph(folder: Location, history: History, snapshot: Snapshot) -> sparse.csr_array:

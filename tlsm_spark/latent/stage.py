@@ -33,9 +33,12 @@ def write_positions(
         (folder / CHECKPOINT).write_table(memory.to_table(history.user_ids))
 
     rounds, recorder = [], Recorder(history.user_ids, history.timeline, settings, folder)
-    for snapshot in one_ahead(history.snapshots(before_last=save)):
+    with_graphs = (
+        (snapshot, load_graph(graphs, history, snapshot) if graphs else None)
+        for snapshot in history.snapshots(before_last=save)
+    )
+    for snapshot, joined in one_ahead(with_graphs):
         recorder.note(snapshot, tracker.preferences)
-        joined = load_graph(graphs, history, snapshot) if graphs else None
         rounds.append(len(tracker.advance(snapshot, joined).losses) - 1)
     recorder.close(tracker.preferences)
     placed = write_vectors(history.user_ids, tracker.positions, tracker.memories, folder)
