@@ -36,7 +36,8 @@ def require_jars(settings: Settings) -> None:
 
 
 def fitted_to_driver(users: int, settings: Settings, progress: Progress) -> Settings:
-    """Turn the method `auto` into label propagation if the predicted graph would not fit."""
+    """Refuse too many users, and turn `auto` into label propagation if the graph would not fit."""
+    require_memory_for(users, settings)
     needed, memory = _bytes_needed(users, settings, False), driver_memory(settings)
     if settings.communities.method == "auto" and needed > memory:
         progress.note(
@@ -44,7 +45,7 @@ def fitted_to_driver(users: int, settings: Settings, progress: Progress) -> Sett
             f"its {memory / _GIGABYTE:.1f} GB, so communities are found by label propagation."
         )
         settings = changed(settings, {"communities.method": "label-propagation"})
-        require_jars(settings)
+    require_jars(settings)
     return settings
 
 

@@ -11,7 +11,7 @@ from tlsm_spark.communities.stage import write_communities, write_predicted_grap
 from tlsm_spark.config import Settings
 from tlsm_spark.graphs.stage import History, write_graphs, write_transition
 from tlsm_spark.latent.stage import write_positions
-from tlsm_spark.limits import fitted_to_driver, require_jars, require_memory_for
+from tlsm_spark.limits import fitted_to_driver, require_jars
 from tlsm_spark.posts.files import fingerprint, list_files
 from tlsm_spark.posts.stage import write_posts
 from tlsm_spark.posts.stored import Posts
@@ -39,7 +39,6 @@ def read(
     stage = run.stage("posts", inputs, partial(write_posts, files, settings, earlier=earlier))
     posts = Posts.load(stage.folder, settings)
     posts.timeline.require_few_enough()
-    require_memory_for(len(posts.user_ids), settings)
     return stage, posts
 
 

@@ -58,6 +58,15 @@ def test_the_search_goes_below_the_number_of_unconnected_parts():
     assert nmi(communities_of(positions, count=3), labels % 3) == pytest.approx(1)
 
 
+def test_the_search_does_not_make_up_the_number_by_leaving_users_alone():
+    def labels_at(resolution):
+        if resolution > 2:
+            return np.repeat([0, 1, 2, -1], [10, 10, 2, 8])
+        return np.repeat([0, 1, 2 if resolution > 1.2 else 1], 10)
+
+    assert 1.2 < search_resolution(labels_at, 3, 1) <= 2
+
+
 def test_users_at_one_spot_join_those_around_them():
     positions, labels = planted_vectors(120, 3, 9)
     communities = communities_of(np.vstack([positions, np.repeat(positions[:1], 20, axis=0)]))

@@ -44,22 +44,28 @@ def search_resolution(labels_at: Callable[[float], np.ndarray], wanted: int, sta
     The labels number the communities from 0, and are negative for a lone user.
     """
     counts: dict[float, int] = {}
+    lone: dict[float, float] = {}
+
+    def is_shattered(resolution: float) -> bool:
+        """Past some resolution the communities fall apart into lone users, who do not count."""
+        return lone[resolution] > min(lone.values()) + _SHATTERED_SHARE
+
     low, high, resolution = 0.0, math.inf, start
     for _ in range(_MOST_TRIALS):
-        count = counts[resolution] = labels_at(resolution).max() + 1
-        if wanted <= count <= wanted * (1 + _CLOSE_ENOUGH) + 1:
+        labels = labels_at(resolution)
+        count = counts[resolution] = labels.max() + 1
+        lone[resolution] = float(np.mean(labels < 0))
+        if wanted <= count <= wanted * (1 + _CLOSE_ENOUGH) + 1 and not is_shattered(resolution):
             break
-        # Past some resolution the communities fall apart into lone users, who do not count.
-        is_shattered = (
-            low > 0
-            and count <= counts[low]
-            and np.mean(labels_at(resolution) < 0) > np.mean(labels_at(low) < 0) + _SHATTERED_SHARE
-        )
-        low, high = (resolution, high) if count < wanted and not is_shattered else (low, resolution)
+        has_peaked = low > 0 and count <= counts[low] and is_shattered(resolution)
+        low, high = (resolution, high) if count < wanted and not has_peaked else (low, resolution)
         if low and high < math.inf:
             resolution = math.sqrt(low * high)
         else:
             # The count grows about as the square root of the resolution.
             jump = ((wanted * (1 + _CLOSE_ENOUGH / 2) + 0.5) / max(count, 1)) ** 2
             resolution *= min(max(jump, 1 / _LARGEST_JUMP), _LARGEST_JUMP)
-    return min(counts, key=lambda one: (counts[one] < wanted, abs(counts[one] - wanted)))
+    return min(
+        counts,
+        key=lambda one: (max(wanted - counts[one], 0), is_shattered(one), counts[one], lone[one]),
+    )

@@ -22,7 +22,7 @@ from tlsm_spark.evaluation.gold import write_gold
 from tlsm_spark.evaluation.methods import METHODS, Given
 from tlsm_spark.evaluation.plan import Plan, Variant
 from tlsm_spark.evaluation.results import Trial, write_results
-from tlsm_spark.limits import driver_memory
+from tlsm_spark.limits import driver_memory, require_memory_for
 from tlsm_spark.posts.files import fingerprint, list_files
 from tlsm_spark.posts.side_tables import write_labels
 from tlsm_spark.progress import Progress
@@ -77,6 +77,7 @@ def _set_exam(
 ) -> tuple[Exam, dict[str, Any], dict[str, Any]]:
     """Return the exam, the keys of its stages, and a description of it."""
     reading, posts = pipeline.read(run, files.posts, settings)
+    require_memory_for(len(posts.user_ids), settings)
     days, labels, follows = choose_days(posts.timeline, posts.hours, plan.days), None, None
     if plan.baselines:
         memory = driver_memory(settings)

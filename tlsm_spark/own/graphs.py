@@ -22,7 +22,7 @@ from tlsm_spark.graphs.snapshots import JoinedGraph, Snapshot
 from tlsm_spark.latent.blocks import solve_in_blocks
 from tlsm_spark.latent.recording import Recorder
 from tlsm_spark.latent.stage import write_vectors
-from tlsm_spark.limits import fitted_to_driver, require_jars, require_memory_for
+from tlsm_spark.limits import fitted_to_driver
 from tlsm_spark.own.checks import Numbered, as_weights, digest, number_users, require_columns
 from tlsm_spark.progress import Progress
 from tlsm_spark.storage import Location
@@ -43,8 +43,6 @@ def predict_from_graphs(
     width = min(max(int(seeds.max()) + 1, count, 2), settings.latent.dimensions)
     sizes = {"latent.dimensions": width, "topics.count": width, "topics.engagement": 0}
     settings = changed(settings, sizes | {"communities.count": max(count, 1)})
-    require_jars(settings)
-    require_memory_for(len(user_ids), settings)
     settings = fitted_to_driver(len(user_ids), settings, progress)
     timeline = Numbered.among(np.array(list(graphs)))
     timeline.require_few_enough()

@@ -13,7 +13,7 @@ from tlsm_spark.arrays import summing_matrix, to_bytes, to_lists
 from tlsm_spark.config import Settings, changed
 from tlsm_spark.errors import UserError
 from tlsm_spark.graphs.stage import History, write_transition
-from tlsm_spark.limits import fitted_to_driver, require_jars, require_memory_for
+from tlsm_spark.limits import fitted_to_driver
 from tlsm_spark.own.checks import Numbered, as_weights, digest, number_users, require_columns
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.posts.stored import Posts
@@ -34,8 +34,6 @@ def predict_from_vectors(
     user_ids, users = number_users(frame["user_id"])
     timeline, intervals = _timeline(frame["interval"], settings)
     timeline.require_few_enough()
-    require_jars(settings)
-    require_memory_for(len(user_ids), settings)
     settings = fitted_to_driver(len(user_ids), settings, progress)
     inputs = [digest(user_ids, users, intervals, weights), names, settings]
 
