@@ -24,7 +24,8 @@ from threadpoolctl import threadpool_limits
 from tlsm_spark.session import spark_session
 
 STAGES = {"join": join.compare, "louvain": louvain.compare, "bcgd": bcgd.compare}
-PARTS = ["tomotopy", "mallet", "mllib", *STAGES]
+ENGINES = ["tomotopy", "mallet", "mllib"]
+PARTS = [*ENGINES, *STAGES]
 
 
 def peers(arguments):
@@ -39,7 +40,7 @@ def peers(arguments):
             run = Staged(spark, Path(output))
             # A session keeps its driver to one thread of BLAS, and the peers deserve both cores.
             threadpool_limits(os.cpu_count())
-            if "tomotopy" in arguments.only:
+            if set(ENGINES) & set(arguments.only):
                 topics.compare(run, cost.seconds, arguments.only)
             for name in [name for name in STAGES if name in arguments.only]:
                 STAGES[name](run)

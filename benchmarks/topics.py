@@ -43,12 +43,14 @@ def compare(run, job_seconds, peers):
 
     report("tlsm", model.word_topic, ours)
     bar, needed = perplexity(model.word_topic, held_out), None
-    for iterations, word_topic, seconds in sample_with_tomotopy(training, settings):
+    steps = sample_with_tomotopy(training, settings) if "tomotopy" in peers else []
+    for iterations, word_topic, seconds in steps:
         if not needed and perplexity(word_topic, held_out) <= bar:
             needed = iterations
         if iterations in (needed, GIBBS_ITERATIONS):
             report(f"tomotopy ({tomotopy.isa}), {iterations} iterations", word_topic, seconds)
-    print(f"  tomotopy takes {seconds / job_seconds:.2f} times as long as our whole job")
+        if iterations == GIBBS_ITERATIONS:
+            print(f"  tomotopy takes {seconds / job_seconds:.2f} times as long as our whole job")
     if "mallet" in peers and shutil.which("mallet"):
         iterations = needed or GIBBS_ITERATIONS
         report(

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from pyspark.sql import SparkSession
 
-from tlsm_spark.communities.answers import Sources, write_answers
+from tlsm_spark.answers.stage import Sources, write_answers
 from tlsm_spark.communities.stage import write_communities, write_predicted_graph
 from tlsm_spark.config import Settings
 from tlsm_spark.graphs.stage import History, write_graphs, write_transition

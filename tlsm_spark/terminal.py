@@ -100,6 +100,8 @@ def _other_words(community: Mapping[str, Any]) -> str:
 def show_evaluation(console: Console, record: Mapping[str, Any], output: str) -> None:
     console.print()
     _show_losses(console, record)
+    for note in record["notes"]:
+        console.print(printable(note))
     days, rows, swept = record["days"], record["scores"], record["swept"]
     counts = sorted({round(row["communities"]) for row in rows})
     spread = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]

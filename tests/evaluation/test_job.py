@@ -131,8 +131,9 @@ def test_an_articles_text_stands_for_the_posts_that_link_it(spark, source, copy)
 def test_a_follower_graph_replaces_the_mentions(spark, source, copy):
     # The halves of the users, which cut across the groups, each follow an account of their own.
     rows = [{"follower": f"u{n}", "followee": f"@star{n % 2}"} for n in range(48)]
-    follows = save(copy.with_name("follows.csv"), as_csv(rows))
+    follows = save(copy.with_name("follows.csv"), as_csv([*rows, rows[0] | {"followee": ""}]))
     record = evaluate(spark, source, copy, methods=("link-louvain",), follows=str(follows))
+    assert "Skipped 1 of the lines of follows.csv" in shown(record)
     forecasts = pd.read_parquet(copy / record["stages"]["link-louvain"] / "forecasts.parquet")
     halves = forecasts["user_id"].str[1:].astype(int) % 2
     assert (halves.groupby([forecasts["day"], forecasts["community"]]).nunique() == 1).all()

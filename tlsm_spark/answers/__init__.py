@@ -1,1 +1,1 @@
-"""Questions to a finished run. A local one is read with no JVM."""
+"""The stage that describes the communities, and questions to a run, which need no JVM."""

@@ -35,7 +35,7 @@ def read_edges(file: File, notes: list[str]) -> list[tuple[str, str]]:
     if broken > len(edges):
         raise file.fault("is not a list of edges: most of its lines do not name two friends.")
     if broken:
-        notes.append(f"Skipped {broken:,} of the lines of {file.name}, for want of two friends.")
+        notes.append(f"Skipped {broken:,} of the lines of {file.name}, for want of two names.")
     if first == 0 and len(edges) > 1 and _stands_apart(edges):
         notes.append(
             f"The first line of {file.name} is read as an edge between {edges[0][0]} and "

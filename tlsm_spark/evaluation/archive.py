@@ -83,10 +83,11 @@ def _tokenise(
 
 def write_follows(files: list[Entry], user_ids: pa.Array, folder: Location) -> dict[str, Any]:
     """Write `follows.parquet`: the `user` who follows, by number, and the `name` followed."""
-    edges = []
+    edges, notes = [], list[str]()
     for file in files:
         require_small_enough(str(file.location), file.size)
-        edges += read_edges(File(str(file.location), file.location.read_bytes(0, file.size)), [])
+        content = file.location.read_bytes(0, file.size)
+        edges += read_edges(File(file.location.name, content), notes)
     followers, names = (pa.array([edge[end] for edge in edges], pa.string()) for end in (0, 1))
     table = pa.table({"user": pc.index_in(followers, user_ids), "name": names}).drop_null()
     if not len(table):
@@ -95,7 +96,7 @@ def write_follows(files: list[Entry], user_ids: pa.Array, folder: Location) -> d
             f"such as {user_ids[0]}."
         )
     (folder / "follows.parquet").write_table(table)
-    return {"edges": len(table)}
+    return {"edges": len(table), "notes": notes}
 
 
 @dataclass(frozen=True)

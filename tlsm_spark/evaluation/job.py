@@ -105,6 +105,7 @@ def _set_exam(
         **reading.summary,
         "days": [posts.timeline.label(day) for day in days],
         **gold.summary,
+        "notes": follows.summary["notes"] if follows else [],
     }
     exam = Exam(history, days, gold.folder, labels.folder if labels else None, archive)
     return exam, keys, record

@@ -12,8 +12,8 @@ from pyspark.sql import SparkSession
 from scipy import sparse
 
 from tlsm_spark import pipeline
+from tlsm_spark.answers.stage import Sources
 from tlsm_spark.arrays import groups, summing_matrix, unit_rows
-from tlsm_spark.communities.answers import Sources
 from tlsm_spark.communities.louvain import louvain
 from tlsm_spark.communities.partition import number_by_size
 from tlsm_spark.config import Settings, changed
