@@ -16,6 +16,7 @@ from tlsm_spark.graphs.snapshots import Fit, Graph, spread
 
 # A user is left once the square of a step is this small.
 _MOST_STEPS, _SETTLED = 30, 1e-5
+# Neighbours learn of a smaller move only in the next round.
 _FELT_MOVE = 0.01
 _TILES, _TILE_ROWS = 16, (64, 1024)
 # A round's move is a share of the way to the proposal, and a share of the last move again. Every
