@@ -102,7 +102,7 @@ def test_new_friends_are_placed_without_a_refit(ego, out):
 
 
 def test_names_stay_text_in_tables_the_picture_and_the_terminal(tmp_path, out):
-    names = ["=CMD()", "東京", "c;=d", "e"]
+    names = ["=CMD()", "東京", "c d", "e", "f;=g"]
     edges = "".join(f"{x}{n},{y}{n}\n" for n in (1, 2) for x in names for y in names)
     profiles = "id,job\n" + "".join(f"{name}1,$\\bad$\x1b[2J\n" for name in names)
     options = ["--profiles", save(tmp_path / "p.csv", profiles), "--ego", "../me"]
@@ -111,7 +111,7 @@ def test_names_stay_text_in_tables_the_picture_and_the_terminal(tmp_path, out):
     assert (result.exit_code, "$\\bad$?[2j" in result.output) == (0, True)
     rows = rows_of(out / "%2E.%2Fme.members.csv")
     kin = {row["friend"] for row in rows if row["circle"] == "'+kin"}
-    assert kin == {"'=CMD()1", "東京1", "c;'=d1", "e1"}
+    assert kin == {"'=CMD()1", "東京1", "c d1", "e1", "f;'=g1"}
     saved = read_circles(File("members", (out / "%2E.%2Fme.members.csv").read_bytes()))
     assert set(saved["+kin"]) == {f"{name}1" for name in names}
 
