@@ -8,9 +8,13 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 
+def row_lengths(rows: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
 def unit_rows(rows: np.ndarray) -> np.ndarray:
     """Scale each row to length 1; a row of zeros stays zero."""
-    lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))[:, None]
+    lengths = row_lengths(rows)[:, None]
     return rows / np.where(lengths > 0, lengths, 1)
 
 

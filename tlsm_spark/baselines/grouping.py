@@ -5,7 +5,7 @@ import warnings
 import numpy as np
 from scipy.cluster.vq import kmeans2
 
-from tlsm_spark.communities.partition import number_by_size
+from tlsm_spark.communities.partition import NO_COMMUNITY, as_groups, number_by_size
 
 _STARTS, _STEPS = 3, 15
 
@@ -24,5 +24,5 @@ def pooled(labels: np.ndarray, is_linked: np.ndarray, count: int) -> np.ndarray:
 
     A user in no community would score 0, which is unfair to a method that sees only links.
     """
-    ranks = number_by_size(np.where(is_linked, labels, -1 - np.arange(len(labels))))
+    ranks = number_by_size(as_groups(np.where(is_linked, labels, NO_COMMUNITY)))
     return np.where(ranks < 0, count - 1, ranks.clip(max=count - 1))

@@ -13,9 +13,15 @@ _LEADING_HASHTAGS, _LEAST_TAGGING_USERS = 6, 2
 _TYPICAL_POSTS, _SHORT_POST, _NEAR_COPY = 3, 10, 0.6
 
 
-def community_sums(communities: np.ndarray, vectors: np.ndarray) -> np.ndarray:
-    """Sum the members' vectors; a user with a negative number is in no community."""
-    return (summing_matrix(communities + 1, communities.max() + 2) @ vectors)[1:]
+def community_sizes(communities: np.ndarray, count: int = 0) -> np.ndarray:
+    """Count the members of at least `count` communities; a user with -1 is in none."""
+    return np.bincount(communities + 1, minlength=count + 1)[1:]
+
+
+def community_sums(communities: np.ndarray, vectors: np.ndarray, count: int = 0) -> np.ndarray:
+    """Sum the members' vectors, in the same way."""
+    rows = communities.max(initial=count - 1) + 2
+    return (summing_matrix(communities + 1, rows) @ vectors)[1:]
 
 
 def strengths(communities: np.ndarray, positions: np.ndarray) -> np.ndarray:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from tlsm_spark.communities.descriptions import community_sums
+from tlsm_spark.communities.descriptions import community_sizes, community_sums
 from tlsm_spark.communities.louvain import louvain, search_resolution
 from tlsm_spark.config import CommunitySettings
 from tlsm_spark.graphs.spots import Spots
@@ -48,7 +48,7 @@ def join_groups(
 
 def _merge_nearest(communities: np.ndarray, positions: np.ndarray, wanted: int) -> np.ndarray:
     """Ward's method: merge the pair that adds the least scatter, until `wanted` are left."""
-    sizes = np.bincount(communities + 1)[1:].astype(np.float64)
+    sizes = community_sizes(communities).astype(np.float64)
     if len(sizes) <= wanted:
         return communities
     sums, owners = community_sums(communities, positions), np.arange(len(sizes))

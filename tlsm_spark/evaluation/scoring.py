@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from tlsm_spark.answers.applications import affinities, audiences, recommend
+from tlsm_spark.communities.descriptions import community_sizes
 from tlsm_spark.communities.partition import as_groups
 from tlsm_spark.evaluation import metrics
 from tlsm_spark.evaluation.methods import Forecast
@@ -79,7 +80,7 @@ def _applications(
     if not len(lists):
         return [*ranking, 0, 0, 0], Offer(lists, found)
 
-    audience, sizes = audiences(affinity), np.bincount(communities + 1)[1:]
+    audience, sizes = audiences(affinity), community_sizes(communities)
     hits = np.bincount(links, communities[users] == audience[links])
     prediction = metrics.precision_recall_f(hits, sizes[audience], np.bincount(links))
     return [*ranking, *prediction], Offer(lists, found)

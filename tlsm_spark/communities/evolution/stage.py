@@ -1,6 +1,7 @@
 """Writing the evolution: who was in which community in each recent interval, and the news."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tlsm_spark.arrays import from_lists, to_lists
+from tlsm_spark.communities.descriptions import community_sizes
 from tlsm_spark.communities.evolution.bursts import find_bursts
 from tlsm_spark.communities.evolution.earlier import BEFORE_LAST, Earlier
 from tlsm_spark.communities.evolution.events import Ledger, find_events
@@ -194,9 +196,7 @@ def _members(interval: _Interval, identities: np.ndarray, user_ids: pa.Array) ->
 
 
 def _counts(interval: _Interval, identities: np.ndarray) -> pa.Table:
-    def tally(communities: np.ndarray) -> np.ndarray:
-        return np.bincount(communities + 1, minlength=len(identities) + 1)[1:]
-
+    tally = partial(community_sizes, count=len(identities))
     active, arrivals = tally(interval.after), tally(interval.after[interval.before == NO_COMMUNITY])
     sizes = np.pad(interval.sizes, (0, len(identities) - len(interval.sizes)))
     columns = [np.full(len(sizes), interval.number), identities, sizes, active, arrivals]

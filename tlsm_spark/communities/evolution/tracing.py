@@ -6,7 +6,8 @@ communities of the next, and a user changes community only where the user's own 
 
 import numpy as np
 
-from tlsm_spark.arrays import groups, summing_matrix, unit_rows
+from tlsm_spark.arrays import groups, row_lengths, unit_rows
+from tlsm_spark.communities.descriptions import community_sizes, community_sums
 from tlsm_spark.communities.louvain import louvain
 from tlsm_spark.communities.partition import NO_COMMUNITY
 from tlsm_spark.communities.settling import nearest_centre
@@ -50,7 +51,7 @@ class Tracer:
         self._predicted_sample = rows[self._sample]
 
     def sizes(self) -> np.ndarray:
-        return np.bincount(self.communities + 1, minlength=len(self._sums) + 1)[1:]
+        return community_sizes(self.communities, len(self._sums))
 
     def step_back(self, users: np.ndarray, earlier: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Give an interval's `users` their `earlier` rows, which are zero for newcomers.
@@ -85,7 +86,7 @@ class Tracer:
     def _place(self, users: np.ndarray, rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
         own, is_established = self.communities[users], self._is_established(users)
         shifts = rows - centres[own] - self._quirks[users]
-        shifted = np.flatnonzero((_lengths(shifts) > self._reach) | ~self._is_open[own])
+        shifted = np.flatnonzero((row_lengths(shifts) > self._reach) | ~self._is_open[own])
         if not len(shifted):
             return own
         founders = shifted[is_established[shifted] & self._is_open[own[shifted]]]
@@ -94,7 +95,7 @@ class Tracer:
 
         targets = _nearest_open(rows[shifted], centres)
         ways = centres[targets] - centres[own[shifted]]
-        is_drawn = np.einsum("ij,ij->i", shifts[shifted], ways) > self._reach * _lengths(ways)
+        is_drawn = np.einsum("ij,ij->i", shifts[shifted], ways) > self._reach * row_lengths(ways)
         moves = is_drawn | ~self._is_open[own[shifted]]
         movers = shifted[moves]
         own[movers] = targets[moves]
@@ -108,7 +109,7 @@ class Tracer:
         if len(rows) < least:
             return centres
         strays = np.flatnonzero(
-            _lengths(rows - centres[_nearest_open(rows, centres)]) > self._reach
+            row_lengths(rows - centres[_nearest_open(rows, centres)]) > self._reach
         )
         if len(strays) < least:
             return centres
@@ -139,7 +140,7 @@ class Tracer:
         if _off_the_roads(centre, home, centres) <= self._reach:
             return False
         then, predicted = (
-            np.sum(_lengths(rows - centre) < self._reach)
+            np.sum(row_lengths(rows - centre) < self._reach)
             for rows in (self._rows[self._sample], self._predicted_sample)
         )
         return bool(then >= _CROWDED * predicted)
@@ -148,11 +149,11 @@ class Tracer:
         """Members who drift together take their centre along, until it meets another's."""
         centres = self._centres()
         self._is_open &= centres.any(axis=1)
-        travelled = _lengths(centres - self.landmarks)
+        travelled = row_lengths(centres - self.landmarks)
         for one in np.argsort(-travelled):
             if self._is_open[one] and travelled[one] > self._reach:
-                apart = _lengths(self.landmarks - self.landmarks[one])
-                is_met = _lengths(centres - centres[one]) < _CONVERGED * apart
+                apart = row_lengths(self.landmarks - self.landmarks[one])
+                is_met = row_lengths(centres - centres[one]) < _CONVERGED * apart
                 self._is_open[one] = not (is_met & self._is_open & (apart > 2 * self._reach)).any()
 
     def _centres(self) -> np.ndarray:
@@ -160,7 +161,7 @@ class Tracer:
         return (self._sums * (sizes > 0) / sizes.clip(1)).astype(np.float32)
 
     def _add(self, communities: np.ndarray, rows: np.ndarray, sign: int) -> None:
-        self._sums += sign * (summing_matrix(communities + 1, len(self._sums) + 1) @ rows)[1:]
+        self._sums += sign * community_sums(communities, rows, len(self._sums))
 
 
 def are_alike(
@@ -169,10 +170,6 @@ def are_alike(
     """Louvain cuts a large group into parts, which differ from the `middle` in the same way."""
     directions = unit_rows(centres - middle)
     return (directions[first] * directions[second]).sum(axis=-1) > _ALIKE
-
-
-def _lengths(rows: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
 
 
 def _nearest_open(rows: np.ndarray, centres: np.ndarray) -> np.ndarray:
@@ -185,4 +182,4 @@ def _off_the_roads(point: np.ndarray, start: np.ndarray, centres: np.ndarray) ->
     """Return the point's distance from the nearest of the segments from `start` to each centre."""
     ways = centres[centres.any(axis=1)] - start
     along = (ways @ (point - start) / np.square(ways).sum(axis=1).clip(1e-12)).clip(0, 1)
-    return float(_lengths(start + along[:, None] * ways - point).min())
+    return float(row_lengths(start + along[:, None] * ways - point).min())
