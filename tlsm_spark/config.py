@@ -160,10 +160,15 @@ class CommunitySettings(Section):
     count: int | None = Field(default=None, ge=1)
     consensus: bool = True
     settle: bool = True
+    store_graph: bool = False
 
     @property
     def cuts_whole_graph(self) -> bool:
         return self.propagates or not self.consensus
+
+    @property
+    def needs_graph(self) -> bool:
+        return self.cuts_whole_graph or self.store_graph
 
     @property
     def propagates(self) -> bool:
@@ -176,6 +181,10 @@ class EvolutionSettings(Section):
 
 class ForecastSettings(Section):
     ranker: bool = True
+
+
+class SampleSettings(Section):
+    users: int = Field(default=40_000, ge=1)
 
 
 class SparkSettings(Section):
@@ -193,6 +202,7 @@ class Settings(Section):
     communities: CommunitySettings = CommunitySettings()
     evolution: EvolutionSettings = EvolutionSettings()
     forecast: ForecastSettings = ForecastSettings()
+    sample: SampleSettings = SampleSettings()
     spark: SparkSettings = SparkSettings()
 
     @field_validator("interval")

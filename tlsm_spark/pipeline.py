@@ -5,10 +5,12 @@ from typing import Any
 
 from pyspark.sql import SparkSession
 
-from tlsm_spark.communities.stage import communities_stage, predicted_graph_stage
+from tlsm_spark.communities.predicted_graph import predicted_graph_stage
+from tlsm_spark.communities.stage import communities_stage
 from tlsm_spark.config import Settings
-from tlsm_spark.forecast.activity_stage import activity_stage
-from tlsm_spark.forecast.ranker_stage import ranker_stage, readers_stage
+from tlsm_spark.forecast.activity_stage import activity_stage, load_attendance
+from tlsm_spark.forecast.ranker_stage import ranker_stage
+from tlsm_spark.forecast.readers_stage import readers_stage
 from tlsm_spark.forecast.stage import Sources, answers_stage
 from tlsm_spark.graphs.stage import graphs_stage
 from tlsm_spark.latent.stage import latent_stage
@@ -17,10 +19,9 @@ from tlsm_spark.posts.replacing import protect_stored_posts
 from tlsm_spark.posts.stage import posts_stage
 from tlsm_spark.posts.stored_posts import Posts
 from tlsm_spark.posts.updates import added_posts_stage, describe_update, settings_for_update
-from tlsm_spark.profiles.projection_stage import profiles_stage
-from tlsm_spark.profiles.replay import Snapshots
-from tlsm_spark.profiles.stage import transition_stage
-from tlsm_spark.profiles.term_stage import Sample, terms_stage
+from tlsm_spark.profiles.projection_stage import projection_stage
+from tlsm_spark.profiles.stage import Snapshots, transition_stage
+from tlsm_spark.profiles.term_stage import Terms, terms_stage
 from tlsm_spark.report.stage import report_stage
 from tlsm_spark.runtime.limits import fitted_to_driver, require_jars
 from tlsm_spark.runtime.progress import Progress
@@ -30,7 +31,6 @@ from tlsm_spark.storage.record import read_record
 from tlsm_spark.storage.stages import PREDICTION, Stage, StageStore, open_store
 from tlsm_spark.topics.corpus import Corpus
 from tlsm_spark.topics.drift import drift_stage
-from tlsm_spark.topics.preferences import preferences_stage
 from tlsm_spark.topics.stage import topics_stage
 
 Record = dict[str, Any]
@@ -51,10 +51,8 @@ def predict(
     with open_store(root, PREDICTION, progress) as store:
         posts, read = posts_stage(store, files, settings)
         set_aside = {} if replace else protect_stored_posts(store, files, posts)
-        settings = fitted_to_driver(len(posts.user_ids), settings, progress)
-        topics, snapshots = posts_to_snapshots(store, posts, posts.timeline.last + 1, settings)
-        latent = snapshots_to_positions(store, snapshots, settings)
-        sources = posts_to_sources(store, posts, topics, snapshots, settings)
+        settings = fitted_to_driver(*posts.size, settings, progress)
+        latent, sources = posts_to_positions(store, posts, settings)
         record = {"input": str(dump), **read, **set_aside, "updates": []}
         return positions_to_forecast(store, latent, sources, record, settings)
 
@@ -76,50 +74,65 @@ def update(
         require_jars(settings)
         store.start_update(before, keeps_models=not (refit or needs_refit(before)))
         posts, record = added_posts_stage(store, before, files, settings)
-        settings = fitted_to_driver(len(posts.user_ids), settings, progress)
-        topics, snapshots = posts_to_snapshots(store, posts, posts.timeline.last + 1, settings)
-        latent = snapshots_to_positions(store, snapshots, settings)
-        sources = posts_to_sources(store, posts, topics, snapshots, settings)
+        settings = fitted_to_driver(*posts.size, settings, progress)
+        latent, sources = posts_to_positions(store, posts, settings)
         record["updates"][-1] |= describe_update(store, before, str(dump) if dump else None)
         return positions_to_forecast(store, latent, sources, record, settings)
 
 
-def posts_to_snapshots(
+def posts_to_positions(
+    store: StageStore, posts: Posts, settings: Settings
+) -> tuple[Stage, Sources]:
+    predicted = posts.timeline.last + 1
+    topics, terms = posts_to_terms(store, posts, predicted, settings)
+    snapshots = terms_to_snapshots(store, terms, predicted, settings)
+    latent = snapshots_to_positions(store, snapshots, settings)
+    return latent, terms_to_sources(store, terms, topics, settings)
+
+
+def posts_to_terms(
     store: StageStore, posts: Posts, before: int, settings: Settings
-) -> tuple[Stage, Snapshots]:
-    """Fit the models to the intervals `before` that one, and apply them to all."""
+) -> tuple[Stage, Terms]:
+    """Fit the topics to the intervals `before` that one, and count every interval's terms."""
     with Corpus(posts.unprocessed(store), posts.timeline, settings.seed) as corpus:
         topics = topics_stage(store, posts, corpus, before, settings)
-        preferences = preferences_stage(store, posts, corpus, topics, settings)
-        terms = terms_stage(store, posts, corpus, topics)
+        terms = terms_stage(store, posts, corpus, topics, settings)
         drift_stage(store, posts, corpus, topics, settings)
-    sample = Sample(terms, before)
-    profiles = profiles_stage(store, sample, settings)
-    return topics, transition_stage(store, preferences, profiles, sample, before, settings)
+    return topics, terms
+
+
+def terms_to_snapshots(
+    store: StageStore, terms: Terms, before: int, settings: Settings
+) -> Snapshots:
+    projection = projection_stage(store, terms, before, settings)
+    snapshots = Snapshots.of_terms(terms, projection.folder if projection else None, settings)
+    return transition_stage(store, snapshots, before)
 
 
 def snapshots_to_positions(store: StageStore, snapshots: Snapshots, settings: Settings) -> Stage:
+    if settings.graph.mode == "join":
+        # A user's edges go to other users, so the graphs need everyone at once.
+        snapshots = snapshots.of_everyone()
     graphs = graphs_stage(store, snapshots, settings)
     return latent_stage(store, snapshots, graphs, settings)
 
 
-def posts_to_sources(
-    store: StageStore, posts: Posts, topics: Stage, snapshots: Snapshots, settings: Settings
-) -> Sources:
+def terms_to_sources(store: StageStore, terms: Terms, topics: Stage, settings: Settings) -> Sources:
     """Gather what the answers need beside the communities."""
-    predicted, terms = posts.timeline.last + 1, snapshots.terms
-    activity = activity_stage(store, posts, predicted)
-    if terms and settings.forecast.ranker:
-        ranker_stage(store, terms, activity, predicted, settings.seed)
+    posts, timeline = terms.posts, terms.posts.timeline
+    activity = activity_stage(store, terms, settings.seed)
+    if settings.forecast.ranker:
+        ranker_stage(store, terms, activity, timeline.last + 1, settings.seed)
         readers_stage(store, terms, activity)
-    return Sources(posts.user_ids, posts.timeline, activity, topics, posts, terms)
+    attendance = load_attendance(activity, timeline)
+    return Sources(terms.population, timeline, attendance, topics, posts, terms)
 
 
 def positions_to_forecast(
     store: StageStore, latent: Stage, sources: Sources, record: Record, settings: Settings
 ) -> Record:
-    graph = predicted_graph_stage(store, latent, settings)
-    communities = communities_stage(store, latent, graph, sources.timeline, settings)
+    graph, last = predicted_graph_stage(store, latent, settings), sources.timeline.last
+    communities = communities_stage(store, sources.population, latent, graph, last, settings)
     answers_stage(store, sources, latent, communities, settings)
     record = {
         "origin": communities.key,

@@ -101,7 +101,6 @@ class Run:
         top: int = 10,
     ) -> dict[str, Any]:
         """Rank articles, from a file, a data frame or a list, for a user or a community."""
-        self._stored.read_ahead(topics=False)
         from tlsm_spark.queries.articles import given_articles
         from tlsm_spark.queries.matching import recommend_articles
 
@@ -137,7 +136,7 @@ class Run:
         channel: str | None = None,
     ) -> dict[str, Any]:
         """The users, and their communities, most likely to take up a text."""
-        self._stored.read_ahead(topics=True)
+        self._stored.read_ahead()
         from tlsm_spark.queries.articles import Article
         from tlsm_spark.queries.matching import find_audience
 

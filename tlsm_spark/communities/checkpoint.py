@@ -1,24 +1,26 @@
 """The state of the forward pass before a run's last interval, from which an update carries on."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
+from tlsm_spark.communities.assignment import Review
 from tlsm_spark.communities.identities import renamed, reordered
+from tlsm_spark.communities.journal import restore_users
+from tlsm_spark.communities.members import community_sizes
 from tlsm_spark.communities.movers import MoveForecaster, Prospects
-from tlsm_spark.communities.tracking import TALLIES, Review, Users
-from tlsm_spark.numeric.arrays import from_bytes, groups, to_bytes
+from tlsm_spark.communities.stored_changes import community_columns
+from tlsm_spark.communities.tracking import TALLIES
+from tlsm_spark.numeric.arrays import from_bytes, groups, places_in, to_bytes
 from tlsm_spark.storage.location import Location
 
 
 @dataclass(frozen=True)
 class Checkpoint:
-    """`intervals` has the interval of each step so far."""
+    """`intervals` has the interval of each step so far. Users' own state is in their table."""
 
     intervals: list[int]
-    users: Users
     review: Review
     watched: list[Prospects]
 
@@ -29,9 +31,6 @@ class Checkpoint:
 
         A community born later has its place among the `centres`, and so can keep its code.
         """
-        users = vars(replace(self.users, codes=renamed(self.users.codes, names)))
-        users = users | {"levels": to_bytes(self.users.levels), "user_id": user_ids}
-        (folder / "users.parquet").write_table(pa.table(users))
         known, centres = names[: len(self.review.sizes)], centres.copy()
         centres[known] = self.review.centres
         review = asdict(self.review) | {"centres": centres.tolist()}
@@ -55,30 +54,30 @@ class Checkpoint:
             (folder / "watched.parquet").write_table(pa.concat_tables(tables))
 
 
-def restore(forecaster: MoveForecaster, user_ids: pa.Array, folder: Location) -> list[int]:
-    """Put the forecaster and its tracker back as they were, and return the steps' intervals."""
-    tracker, stored = forecaster.tracker, (folder / "review.json").read_json()
-    table = (folder / "users.parquet").read_table()
-    rows = pc.index_in(table["user_id"], user_ids).to_numpy()
-    for name, values in vars(tracker.users).items():
-        values[rows] = (
-            from_bytes(table[name], np.int8) if name == "levels" else table[name].to_numpy()
-        )
-    review, width = stored["review"], tracker.users.levels.shape[1]
-    review["centres"] = np.array(review["centres"], np.float32).reshape(-1, width)
-    tracker.review = Review(
-        **review | {x: np.array(review[x], kind) for x, kind in TALLIES.items()}
-    )
-    tracker.step = len(stored["intervals"]) - 1
-    if (file := folder / "watched.parquet").exists():
+def restore(
+    forecaster: MoveForecaster, user_ids: pa.Array, communities: Location
+) -> tuple[list[int], bool]:
+    """Put the forecaster and its tracker back as they were, for a sample that may have changed.
+
+    Return the steps' intervals, and whether this sample lacks one of the communities.
+    """
+    tracker, stored = forecaster.tracker, (communities / "review.json").read_json()
+    rows = community_columns(communities, "checkpoint").read(user_ids)
+    restore_users(tracker.users, user_ids, rows)
+    fields, width = stored["review"], tracker.users.levels.shape[1]
+    fields["centres"] = np.array(fields["centres"], np.float32).reshape(-1, width)
+    review = Review(**fields | {x: np.array(fields[x], kind) for x, kind in TALLIES.items()})
+    sizes, were = community_sizes(tracker.users.codes, len(review.sizes)), review.sizes
+    scale = sizes.sum() / max(1, were.sum())
+    review.sizes, review.peaks, review.active = sizes, scale * review.peaks, scale * review.active
+    tracker.review, tracker.step = review, len(stored["intervals"]) - 1
+    if (file := communities / "watched.parquet").exists():
         table = file.read_table()
-        users, features = (
-            pc.index_in(table["user_id"], user_ids).to_numpy(),
-            from_bytes(table["features"]),
-        )
+        users, features = places_in(user_ids, table["user_id"]), from_bytes(table["features"])
         codes, other, later = (table[name].to_numpy() for name in ("codes", "other", "later"))
         forecaster.watched = [
-            Prospects(step, users[rows], codes[rows], other[rows], features[rows], later[rows])
-            for step, rows in groups(table["step"].to_numpy())
+            Prospects(step, users[kept], codes[kept], other[kept], features[kept], later[kept])
+            for step, places in groups(table["step"].to_numpy())
+            if len(kept := places[users[places] >= 0])
         ]
-    return list(stored["intervals"])
+    return list(stored["intervals"]), bool(((were > 0) & (sizes == 0)).any())

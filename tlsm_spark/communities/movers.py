@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from tlsm_spark.communities.assignment import Assignment
 from tlsm_spark.communities.members import NO_COMMUNITY, community_sizes
 from tlsm_spark.communities.tracking import CommunityTracker
 from tlsm_spark.config import MOVE_HORIZON
@@ -54,23 +55,17 @@ class MoveForecaster:
             cohort = members[largest(-tracker.luck[members], _COHORT_USERS)]
             self.watched.append(prospects(tracker, np.sort(cohort)))
 
-    def forecast(self) -> tuple[np.ndarray, np.ndarray]:
-        """Return each user's chance of moving, NaN for one in no community, and the destination."""
-        codes, weights = self.tracker.users.codes, self._fit(self.tracker.step)
-        chances, other = np.where(codes >= 0, 0.0, np.nan), np.full_like(codes, NO_COMMUNITY)
-        members = np.flatnonzero(codes >= 0)
-        for tile in slices(len(members) if len(self.tracker.living) > 1 else 0, _TILE_ROWS):
-            one = prospects(self.tracker, members[tile])
-            chances[one.users], other[one.users] = expit(one.features @ weights), one.other
-        return chances, other
+    def weights(self) -> np.ndarray:
+        """Return the model that `forecast_moves` takes."""
+        return self._fit(self.tracker.step)
 
-    def expected_changes(self) -> np.ndarray:
-        """Return each code's expected gain by moves, which is negative for a loss.
+    def expected_gains(self) -> np.ndarray:
+        """Return each code's expected gain by moves, as a share of all the members.
 
         Summing the users' chances would not do: it favours the communities in the middle.
         """
         cohort = max(1, len(self.watched[-1].users) if self.watched else 0)
-        return self._changes_from(self.tracker.step) * self.tracker.review.sizes.sum() / cohort
+        return self._changes_from(self.tracker.step) / cohort
 
     def _changes_from(self, step: int) -> np.ndarray:
         """The last net flows go on, in so far as earlier ones did."""
@@ -125,7 +120,18 @@ class MoveForecaster:
         return fit_logistic(examples, _PRIOR, _RIDGE)
 
 
-def prospects(tracker: CommunityTracker, members: np.ndarray) -> Prospects:
+def forecast_moves(placed: Assignment, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each user's chance of moving, NaN for one in no community, and the destination."""
+    codes = placed.users.codes
+    chances, other = np.where(codes >= 0, 0.0, np.nan), np.full_like(codes, NO_COMMUNITY)
+    members = np.flatnonzero(codes >= 0)
+    for tile in slices(len(members) if len(placed.living) > 1 else 0, _TILE_ROWS):
+        one = prospects(placed, members[tile])
+        chances[one.users], other[one.users] = expit(one.features @ weights), one.other
+    return chances, other
+
+
+def prospects(tracker: Assignment, members: np.ndarray) -> Prospects:
     users, living, rows = tracker.users, tracker.living, np.arange(len(members))
     codes = users.codes[members]
     cosines = tracker.positions(members) @ tracker.review.centres[living].T

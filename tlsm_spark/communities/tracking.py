@@ -1,26 +1,21 @@
 """Following communities forward in time. What is known at an interval rests on nothing later.
 
-In each interval, the active users go to the nearest centre if it is clearly nearer than their own.
 Every few intervals, or at once if the centres fit worse than they did, a review finds the
 communities afresh by consensus, and those that carry on keep their codes.
 """
 
-from dataclasses import dataclass, field
-from typing import NamedTuple
-
 import numpy as np
 import pyarrow as pa
-from pandas.util import hash_array
 
+from tlsm_spark.communities.assignment import Assignment, Changes
 from tlsm_spark.communities.consensus import find_consensus
 from tlsm_spark.communities.identities import inherit
 from tlsm_spark.communities.members import NO_COMMUNITY, community_sizes, community_sums
 from tlsm_spark.config import Settings
-from tlsm_spark.numeric.arrays import largest, slices, unit_rows
+from tlsm_spark.numeric.arrays import largest, unit_rows
+from tlsm_spark.storage.population import uniform_draws
 
-_DECAY, PANEL_USERS, _TILE_ROWS = 0.9, 2000, 8192
-# How much nearer another centre must be, as a share of the users' spread.
-_MARGIN = 0.05
+PANEL_USERS = 2000
 _SETTLING_STEPS, _STRANGE = 3, 0.8
 _DRAINED, _FAST, _PEAK_DECAY, _BARRED_STEPS = 0.5, 1.5, 0.95, 7
 _FIRST_REVIEWS, _REVIEW_EVERY, _REVIEWS_PER_AGE = 4, 3, 16
@@ -28,71 +23,14 @@ _WORSE_FIT, _SIGMAS, _THIN = 1.1, 1, 0.25
 TALLIES = {"sizes": np.int64, "peaks": np.float64, "barred_until": np.int64}
 
 
-@dataclass
-class Users:
-    """What is known of each user.
-
-    `levels` is the position, `weights` the decayed count of active steps as of `last_step`, and
-    `stride` how far the position has lately moved in a step.
-    """
-
-    levels: np.ndarray
-    codes: np.ndarray
-    weights: np.ndarray
-    last_step: np.ndarray
-    active_steps: np.ndarray
-    last_move: np.ndarray
-    stride: np.ndarray
-
-    @classmethod
-    def unseen(cls, count: int, dimensions: int) -> Users:
-        codes, last_step, last_move = np.full((3, count), NO_COMMUNITY, np.int32)
-        weights, stride = np.zeros((2, count), np.float32)
-        levels, active_steps = np.zeros((count, dimensions), np.int8), np.zeros(count, np.int32)
-        return cls(levels, codes, weights, last_step, active_steps, last_move, stride)
-
-
-@dataclass
-class Review:
-    """What the last review found: each code's unit centre, and how well those fitted.
-
-    `sizes` are the communities' present ones, and `peaks` their greatest of late. One that has
-    drained may not form again before its step in `barred_until`.
-    """
-
-    centres: np.ndarray
-    resolution: float
-    step: int = -1
-    spread: float = 1
-    misfit: float = 0
-    active: float = 0
-    sizes: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-    peaks: np.ndarray = field(default_factory=lambda: np.zeros(0))
-    barred_until: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
-
-
-class Changes(NamedTuple):
-    """The `users` whose community changed in a step, and their codes `before` it."""
-
-    users: np.ndarray
-    before: np.ndarray
-
-
-class CommunityTracker:
-    """`users.codes` has each user's lasting code. A step is an interval that has posts."""
+class CommunityTracker(Assignment):
+    """Finds the communities among its own users, who are everyone or a sample."""
 
     def __init__(self, user_ids: pa.Array, dimensions: int, settings: Settings) -> None:
-        self.users = Users.unseen(len(user_ids), dimensions)
-        self.review = Review(np.zeros((0, dimensions), np.float32), settings.communities.resolution)
-        self.step = -1
+        super().__init__(len(user_ids), dimensions, settings.communities.resolution)
         self.settings = settings
         # Drawn from the ids, so that a user's luck survives an update's renumbering.
-        hashes = hash_array(
-            user_ids.to_numpy(zero_copy_only=False),
-            hash_key=f"{settings.seed:016}",
-            categorize=False,
-        )
-        self.luck = -np.log((hashes + 1.0) / 2**64 * (1 - 1e-12))
+        self.luck = -np.log(uniform_draws(user_ids, settings.seed) * (1 - 1e-12))
 
     def advance(
         self, active: np.ndarray, levels: np.ndarray, given: np.ndarray | None = None
@@ -100,6 +38,8 @@ class CommunityTracker:
         """Take in the `active` users' new positions, and perhaps every user's `given` community."""
         users, review = self.users, self.review
         self.step += 1
+        if not len(active):
+            return Changes(active, users.codes[active])
         self._note(active, levels)
         best, closeness = self.nearest(active, users.codes[active])
         draining = self._draining(active, best)
@@ -123,46 +63,10 @@ class CommunityTracker:
         review.step, review.active = self.step, len(active)
         return changes
 
-    def positions(self, users: np.ndarray) -> np.ndarray:
-        return unit_rows(self.users.levels[users].astype(np.float32))
-
-    def weights(self, users: np.ndarray) -> np.ndarray:
-        """Each user's decayed count of active steps, as of now."""
-        silences = np.minimum(self.step - self.users.last_step[users], 200)
-        return self.users.weights[users] * _DECAY ** silences.astype(np.float64)
-
     def panel(self, size: int = PANEL_USERS) -> np.ndarray:
         """Sample users without replacement, with the square of their weights as the odds."""
         placed = np.flatnonzero(self.users.active_steps)
         return np.sort(placed[largest(self.weights(placed) ** 2 / self.luck[placed], size)])
-
-    @property
-    def living(self) -> np.ndarray:
-        return np.flatnonzero(self.review.sizes)
-
-    @property
-    def margin(self) -> float:
-        return _MARGIN * self.review.spread
-
-    def nearest(
-        self, users: np.ndarray, own: np.ndarray, among: np.ndarray | None = None
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Return the code that each user takes `among` some, and the cosine with its centre."""
-        among = self.living if among is None else among
-        codes, closeness = np.full(len(users), NO_COMMUNITY, np.int32), np.zeros(len(users))
-        for tile in slices(len(users) if len(among) else 0, _TILE_ROWS):
-            cosines = self.positions(users[tile]) @ self.review.centres[among].T
-            best = (cosines + self.margin * (own[tile, None] == among)).argmax(axis=1)
-            closeness[tile] = cosines[np.arange(len(best)), best]
-            codes[tile] = np.where(closeness[tile] > 0, among[best], NO_COMMUNITY)
-        return codes, closeness
-
-    def closeness(self, codes: np.ndarray) -> np.ndarray:
-        """Return each user's cosine with the centre of the user's entry in `codes`, or NaN."""
-        cosines, users = np.full(len(codes), np.nan), np.flatnonzero(codes >= 0)
-        centres = self.review.centres[codes[users]]
-        cosines[users] = np.einsum("ij,ij->i", self.positions(users), centres).clip(max=1)
-        return cosines
 
     def _draining(self, active: np.ndarray, best: np.ndarray) -> np.ndarray:
         """Return the communities that have just lost most members, with the rest on their way."""
@@ -185,16 +89,6 @@ class CommunityTracker:
         best, closeness = self.nearest(panel, self.users.codes[panel], among)
         kept = ~np.isin(best, barred) & (~is_new | (1 - closeness > _STRANGE * self.review.spread))
         return panel[kept] if kept.mean() >= _THIN and self.step >= _FIRST_REVIEWS - 1 else panel
-
-    def _note(self, active: np.ndarray, levels: np.ndarray) -> None:
-        users, before = self.users, self.positions(active)
-        users.weights[active] = self.weights(active) + 1
-        users.levels[active], users.last_step[active] = levels, self.step
-        users.active_steps[active] += 1
-        moved = np.linalg.norm(self.positions(active) - before, axis=1)
-        users.stride[active] += (moved - users.stride[active]) / users.active_steps[active].clip(
-            max=2
-        )
 
     def _is_review_due(self, misfits: np.ndarray) -> bool:
         review = self.review
@@ -252,10 +146,7 @@ class CommunityTracker:
         count = len(review.centres)
         review.sizes = review.sizes - community_sizes(before, count) + community_sizes(codes, count)
         review.peaks = np.maximum(review.sizes, _PEAK_DECAY * review.peaks)
-        changed = np.flatnonzero(codes != before)
-        self.users.codes[users] = codes
-        self.users.last_move[users[changed[before[changed] >= 0]]] = self.step
-        return Changes(users[changed], before[changed])
+        return super()._move(users, codes)
 
 
 def _keeping_all(

@@ -19,7 +19,7 @@ from tlsm_spark.evaluation.scoring import Outcome, score_communities, score_user
 from tlsm_spark.evaluation.trec import Queries
 from tlsm_spark.numeric.arrays import unit_rows
 from tlsm_spark.profiles.memory import Memory
-from tlsm_spark.profiles.replay import Snapshots
+from tlsm_spark.profiles.stage import Snapshots
 from tlsm_spark.report.measures import COLUMNS, PROTOCOLS
 from tlsm_spark.storage.location import Location
 
@@ -87,7 +87,7 @@ def _tests(backtest: Backtest) -> Iterator[tuple[int, np.ndarray, Outcome, pa.Ar
     memory, labels = Memory(len(user_ids), snapshots.settings), _label_numbers(backtest)
     interests, totals = np.zeros((len(user_ids), topics), np.float32), np.ones(topics)
     gold_of = read_gold(backtest.gold, user_ids, topics)
-    for interval, active, counts, _ in snapshots.activities():
+    for interval, active, counts, _ in snapshots.preferences().by_interval():
         if interval in backtest.days:
             known, gold = np.flatnonzero(interests.any(axis=1)), gold_of(interval)
             written = np.zeros_like(interests)

@@ -1,28 +1,32 @@
 """The gold stage: the links that users shared in the test intervals, and each link's topics."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
 from tlsm_spark.config import Settings
 from tlsm_spark.errors import UserError
-from tlsm_spark.numeric.arrays import unit_rows
+from tlsm_spark.numeric.arrays import from_bytes, to_bytes, unit_rows
 from tlsm_spark.posts.formats.binding import ARTICLES
 from tlsm_spark.posts.formats.recognition import recognise
 from tlsm_spark.posts.linked_articles import read_articles
 from tlsm_spark.posts.links import posts_by_link, shared_links, shares_in
 from tlsm_spark.posts.stored_posts import Posts
 from tlsm_spark.storage.location import Entry, Location, literal_reader
+from tlsm_spark.storage.user_frames import small_batches
 from tlsm_spark.topics.corpus import Corpus
-from tlsm_spark.topics.preferences import write_preferences
-from tlsm_spark.topics.windows import read_windows
+from tlsm_spark.topics.cvb0 import TopicModel
+from tlsm_spark.topics.documents import Documents
+from tlsm_spark.topics.stage import load_model
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ def write_gold(
     settings: Settings,
     folder: Location,
 ) -> dict[str, Any]:
-    """Write `links.parquet`, and the links' topic counts as if each link were a user."""
+    """Write `links.parquet`, and the links' `topics.parquet`, as if each link were a user."""
     timeline = posts.timeline
     table, links = _links_or_threads(posts, days)
     (folder / "links.parquet").write_table(links)
@@ -68,11 +72,26 @@ def write_gold(
 
     documents = texts.select(F.col("link").alias("user_id"), "created_at", "text")
     tasks = settings.spark.partitions or documents.sparkSession.sparkContext.defaultParallelism
-    corpus = Corpus(documents.repartition(tasks, "user_id"), timeline, settings.seed)
-    write_preferences(corpus, topics, timeline, settings, folder)
-    corpus.release()
+    shared = table.sparkSession.sparkContext.broadcast(
+        load_model(topics / "model.parquet", settings.topics)
+    )
+    with Corpus(documents.repartition(tasks, "user_id"), timeline, settings.seed) as corpus:
+        inferred = corpus.table(
+            partial(_infer, shared), "link string, interval long, topics binary"
+        )
+        (folder / "topics.parquet").write_table(inferred.toArrow())
+    shared.destroy()
     (folder / "copies").delete(recursive=True)
     return summary
+
+
+def _infer(
+    shared: Broadcast[tuple[pa.Array, TopicModel]], links: Documents
+) -> Iterator[pa.RecordBatch]:
+    words, model = shared.value
+    topics = to_bytes(unit_rows(model.infer(links.over(words).counts))).cast(pa.binary())
+    columns = [links.index["user_id"], links.index["interval"], topics]
+    return small_batches(pa.table(columns, ["link", "interval", "topics"]))
 
 
 def _links_or_threads(posts: Posts, days: list[int]) -> tuple[DataFrame, pa.Table]:
@@ -88,15 +107,13 @@ def _links_or_threads(posts: Posts, days: list[int]) -> tuple[DataFrame, pa.Tabl
 def read_gold(folder: Location, user_ids: pa.Array, topics: int) -> Callable[[int], Gold]:
     """Return the function that gives an interval's gold."""
     links = (folder / "links.parquet").read_table()
-    names = pc.unique(links["link"])
-    inferred = {interval: rest for interval, *rest in read_windows(folder, names)}
+    inferred = (folder / "topics.parquet").read_table() if len(links) else None
 
     def gold_of(interval: int) -> Gold:
         shares, shared = shares_in(links, interval, user_ids)
         articles = np.zeros((len(shared), topics), np.float32)
-        if interval in inferred:
-            rows, counts = inferred[interval]
-            articles[pc.index_in(names.take(rows), shared)] = unit_rows(counts)
+        if inferred and (rows := inferred.filter(pc.field("interval") == interval)):
+            articles[pc.index_in(rows["link"], shared)] = from_bytes(rows["topics"])
         return Gold(shared, shares, articles)
 
     return gold_of

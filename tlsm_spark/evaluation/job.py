@@ -121,25 +121,27 @@ def _prepare_backtest(
 ) -> tuple[Backtest, dict[str, Any], dict[str, Any]]:
     """Return the backtest, the keys of its stages, and a description of it."""
     posts, read = _posts(store, files, settings)
-    require_memory_for(len(posts.user_ids), settings)
+    require_memory_for(len(posts.user_ids), 0, Settings(spark=settings.spark))
     days, labels, follows = choose_days(posts.timeline, plan.days), None, None
     if plan.baselines:
         memory = driver_memory(settings)
         require_memory_for_baselines(posts.timeline, len(posts.user_ids), files.follows, memory)
-    if files.follows:
-        build = partial(write_follows, files.follows, posts.user_ids)
-        follows = store.stage("follows", [posts.key, fingerprint(files.follows)], build)
     if files.labels:
         build = partial(write_labels, files.labels, plan.label_column, posts.user_ids)
         inputs = [posts.key, fingerprint(files.labels), plan.label_column]
         labels = store.stage("labels", inputs, build)
+    if files.follows:
+        build = partial(write_follows, files.follows, posts.user_ids)
+        follows = store.stage("follows", [posts.key, fingerprint(files.follows)], build)
 
-    topics, snapshots = pipeline.posts_to_snapshots(store, posts, days[0], settings)
+    topics, terms = pipeline.posts_to_terms(store, posts, days[0], settings)
+    # The published baselines hold everyone on the driver, and all methods need the same users.
+    terms = terms.of_everyone() if plan.baselines else terms.of_sample()
+    posts, snapshots = terms.posts, pipeline.terms_to_snapshots(store, terms, days[0], settings)
     build = partial(write_gold, posts, files.articles, topics.folder, days, settings)
-    gold = store.stage("gold", [topics.key, days, fingerprint(files.articles)], build)
+    gold = store.stage("gold", [terms.key, days, fingerprint(files.articles)], build)
 
-    assert snapshots.terms
-    outlook = Outlook(store, snapshots.terms, days, settings)
+    outlook = Outlook(store, terms, days, settings)
     keys = {
         "snapshots": snapshots.key,
         "outlook": outlook.key,
@@ -152,6 +154,7 @@ def _prepare_backtest(
         archive = Archive(stored.folder, follows.folder if follows else None, posts.user_ids)
     record = {
         **read,
+        "scored_users": len(posts.user_ids),
         "checksums": checksums(posts.activity, settings),
         "days": [posts.timeline.label(day) for day in days],
         **gold.summary,

@@ -14,16 +14,16 @@ from tlsm_spark.communities.partition import (
     find_communities,
     number_by_size,
 )
-from tlsm_spark.communities.stage import predicted_graph
+from tlsm_spark.communities.predicted_graph import predicted_graph
 from tlsm_spark.communities.tracking import CommunityTracker
 from tlsm_spark.config import Settings, changed, load_settings
+from tlsm_spark.latent.model import LatentModel
 from tlsm_spark.latent.recording import to_levels
-from tlsm_spark.latent.stage import LatentModel
+from tlsm_spark.latent.stage import model_of_sample
 from tlsm_spark.latent.tracker import steadied
 from tlsm_spark.numeric.arrays import unit_sparse_rows
-from tlsm_spark.profiles.replay import Replay, Snapshots
 from tlsm_spark.profiles.snapshots import Snapshot
-from tlsm_spark.profiles.terms import TermCounts
+from tlsm_spark.profiles.stage import Snapshots
 from tlsm_spark.storage.location import Location
 
 USUAL_COMMUNITIES = 20
@@ -74,7 +74,10 @@ class Method(ABC):
 
     def communities_of(self, vectors: np.ndarray) -> np.ndarray:
         """Join unit vectors and cut their graph once, as `predict` does without consensus."""
-        context, wanted = self.snapshots.preferences.spark.sparkContext, self.settings.communities
+        context, wanted = (
+            self.snapshots.population.roster.spark.sparkContext,
+            self.settings.communities,
+        )
         graph = predicted_graph(context, vectors, self.settings)
         return find_communities(vectors, graph, wanted, self.settings.seed)[0]
 
@@ -113,12 +116,13 @@ class LatentSpace(Tracked):
 
     @cached_property
     def _model(self) -> LatentModel:
-        return LatentModel(self.snapshots, self.graphs)
+        return model_of_sample(self.snapshots, self.graphs)[0]
 
     def forecast(self, interval: int, users: np.ndarray) -> Forecast:
         model = self._model
-        model.advance(interval, self.follow)
-        positions = model.tracker.positions[users]
+        for solved in model.advance(interval):
+            self.follow(*solved)
+        positions = model.mover.positions[users]
         shares = model.replay.affinity.predicted_shares(users, interval)
         return self.grouped(users, positions, shares)
 
@@ -142,7 +146,7 @@ class WithoutBcgd(Tracked):
     def __init__(self, snapshots: Snapshots, graphs: Location | None = None) -> None:
         super().__init__(snapshots)
         users, topics = len(snapshots.user_ids), self.settings.topics
-        self.replay = Replay(snapshots)
+        self.replay = snapshots.replay()
         self._rows = np.zeros((users, topics.width), np.float32)
 
     @classmethod
@@ -191,14 +195,9 @@ class TfIdf(Method):
 
     groups_users = False
 
-    @cached_property
-    def _documents(self) -> TermCounts:
-        assert self.snapshots.terms
-        return self.snapshots.terms.read()
-
     def forecast(self, interval: int, users: np.ndarray) -> Forecast:
         assert self.snapshots.terms
-        counts = self._documents.decayed(interval, self.settings.graph.decay)[users]
+        counts = self.snapshots.terms.sample.decayed(interval, self.settings.graph.decay)[users]
         profiles = unit_sparse_rows(self.snapshots.terms.vocabulary.weigh(counts))
         return Forecast(np.full(len(users), NO_COMMUNITY), profiles)
 

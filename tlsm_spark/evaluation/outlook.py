@@ -11,13 +11,12 @@ from tlsm_spark.config import Settings
 from tlsm_spark.evaluation.first_post import FirstPostTest
 from tlsm_spark.evaluation.methods import Forecast
 from tlsm_spark.evaluation.turnout import score_turnout, score_words
-from tlsm_spark.forecast.activity_stage import activity_stage
+from tlsm_spark.forecast.activity_stage import sampled_activity
 from tlsm_spark.forecast.first_posts import as_articles, commonest_kind, first_posts
 from tlsm_spark.forecast.ranker import Readers, choose_peers, posting_habits, reader_profiles
 from tlsm_spark.forecast.ranker_stage import ranker_stage
 from tlsm_spark.forecast.stored_readers import load_precedents, load_ranker
 from tlsm_spark.profiles.term_stage import Terms
-from tlsm_spark.profiles.terms import TermCounts
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.stages import StageStore
 
@@ -32,8 +31,8 @@ class Outlook:
         self, store: StageStore, terms: Terms, days: list[int], settings: Settings
     ) -> None:
         self._terms, self._seed = terms, settings.seed
-        self._activity = activity_stage(store, terms.posts, days[0])
-        ranker = ranker_stage(store, terms, self._activity, days[0], settings.seed)
+        self._activity = sampled_activity(terms, days[0])
+        ranker = ranker_stage(store, terms, None, days[0], settings.seed)
         build = partial(_write_first_posts, terms, days)
         items = store.stage("first-posts", [terms.posts.key, terms.key, days], build)
         self.key, self.summary = [ranker.key, items.key], items.summary | ranker.summary
@@ -49,15 +48,11 @@ class Outlook:
         tested = self._activity, interval, communities, self._seed
         scores = score_turnout(method, *tested)
         if communities.max() > 0:
-            scores |= score_words(self._documents, self._terms.vocabulary.kinds, *tested)
+            scores |= score_words(self._terms.sample, self._terms.vocabulary.kinds, *tested)
         if interval not in self._tests:
             self._tests[interval] = self._first_post_test(interval)
         test = self._tests[interval]
         return scores | (test.score(method, communities) if test else {})
-
-    @cached_property
-    def _documents(self) -> TermCounts:
-        return self._terms.read()
 
     @cached_property
     def _items(self) -> pa.Table:
@@ -71,7 +66,7 @@ class Outlook:
         if not takers.nnz:
             return None
         habits = posting_habits(past.posts)
-        profiles = reader_profiles(self._documents, vocabulary, interval)
+        profiles = reader_profiles(self._terms.sample, vocabulary, interval)
         readers = Readers(
             profiles, habits, vocabulary.kinds, choose_peers(habits), self._precedents
         )
@@ -92,7 +87,7 @@ def _write_first_posts(terms: Terms, days: list[int], folder: Location) -> dict[
     """Write the items of the test intervals, and of those that show who was popular before."""
     intervals = terms.posts.timeline.intervals
     earlier = intervals[intervals < days[0]][-_POPULAR_INTERVALS:]
-    items = first_posts(terms.posts, np.append(earlier, days))
+    items = first_posts(terms.posts, terms.posts.user_ids, np.append(earlier, days))
     kind = commonest_kind(items.filter(pc.field("interval") < days[0]))
     items = items.filter(pc.field("kind") == kind)
     (folder / "items.parquet").write_table(items)

@@ -28,7 +28,7 @@ def score_turnout(
     posted = activity.posts[:, np.searchsorted(activity.intervals, interval)] > 0
     was_active, scores = past.posts > 0, {}
     if method == "default":
-        turnout = forecast_turnout(past, *forecast_activity(past, interval, seed), communities)
+        turnout = forecast_turnout(forecast_activity(past, interval, seed), communities)
         actual = community_sums(communities, posted * 1.0)
         chances = turnout.p_active
         scores["range_coverage"] = metrics.mean((turnout.low <= actual) & (actual <= turnout.high))
@@ -55,7 +55,9 @@ def score_words(
     seed: int,
 ) -> dict[str, float]:
     read = partial(_past_documents, documents, interval)
-    leading = forecast_terms(read, kinds, activity.before(interval), communities, seed)["words"]
+    leading = forecast_terms(read, kinds, activity.before(interval).presence, communities, seed)[
+        "words"
+    ]
     rows = np.flatnonzero(documents.intervals == interval)
     words = [one.terms[:_LEADING_WORDS] for one in leading]
     return {
@@ -83,7 +85,4 @@ def _past_documents(
     documents: TermCounts, before: int, users: np.ndarray, since: int
 ) -> TermCounts:
     is_past = (since <= documents.intervals) & (documents.intervals < before)
-    rows = np.flatnonzero(is_past & np.isin(documents.users, users))
-    places = np.searchsorted(users, documents.users[rows])
-    user_ids = documents.user_ids.take(users)
-    return TermCounts(user_ids, places, documents.intervals[rows], documents.counts[rows])
+    return documents.where(is_past).of_users(users)

@@ -4,8 +4,10 @@ A logistic model gives each user's chance from how often and how lately the user
 fitted to the run's own last intervals, each predicted from those before it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -14,11 +16,10 @@ from scipy.special import expit, logit, ndtri
 from tlsm_spark.communities.members import community_sums
 from tlsm_spark.numeric.arrays import slices
 from tlsm_spark.numeric.logistic import fit_logistic
-from tlsm_spark.posts.intervals import Timeline
+from tlsm_spark.posts.intervals import SLOTS, Timeline
 
 _LOOK_BACK, _FITTED_INTERVALS = 28, 14
 WINDOW = _LOOK_BACK + _FITTED_INTERVALS
-SLOTS = 7
 RANGE_COVERAGE = 0.8
 _FITTED_USERS, _BLOCK_USERS = 10_000, 50_000
 _FEATURES, _RIDGE = 18, 5.0
@@ -68,6 +69,14 @@ class Activity:
     def is_known(self) -> np.ndarray:
         return self.is_older | self.posts.any(axis=1)
 
+    @property
+    def presence(self) -> Presence:
+        """Keep only who was active in which of at most 64 intervals."""
+        bits = np.zeros((len(self.posts), 8), np.uint8)
+        packed = np.packbits(self.posts > 0, axis=1, bitorder="little")
+        bits[:, : packed.shape[1]] = packed
+        return Presence(self.intervals, bits.view("<u8")[:, 0], self.period, self.coverage)
+
     def before(self, interval: int, users: np.ndarray | slice = slice(None)) -> Activity:
         """Return what was known of these users when that interval began."""
         stop = int(np.searchsorted(self.intervals, interval))
@@ -78,6 +87,59 @@ class Activity:
         return Activity(
             self.intervals[kept], posts[:, kept], slots[:, kept], is_older, self.period, coverage
         )
+
+
+class Presence(NamedTuple):
+    """Bit i of a user's entry in `bits` says that the user posted in `intervals[i]`."""
+
+    intervals: np.ndarray
+    bits: np.ndarray
+    period: int
+    coverage: float
+
+    @classmethod
+    def of(cls, timeline: Timeline, bits: np.ndarray) -> Presence:
+        return cls(window_of(timeline), bits, _period(timeline), timeline.last_coverage)
+
+    def in_last(self, count: int) -> np.ndarray:
+        """Tell who posted in any of the last few intervals."""
+        return self.bits >= 1 << max(0, len(self.intervals) - count)
+
+    def is_active(self, users: slice) -> np.ndarray:
+        """Return the (users, intervals) bits as numbers."""
+        octets = self.bits[users, None].view(np.uint8)
+        return np.unpackbits(octets, 1, len(self.intervals), "little").astype(np.float32)
+
+
+class Attendance(NamedTuple):
+    """Who posted lately, each user's `chances` of posting next, and the `shock` to allow for."""
+
+    presence: Presence
+    chances: np.ndarray
+    shock: float
+
+
+class ActivityModel(NamedTuple):
+    """The logistic `weights`, and the `totals` of active users in each interval of their sample.
+
+    The `shock` is the standard deviation of what moves everyone's log odds at once, such as news.
+    """
+
+    weights: np.ndarray
+    totals: np.ndarray
+    shock: float
+
+    @classmethod
+    def fit(cls, activity: Activity, seed: int) -> ActivityModel:
+        totals = np.count_nonzero(activity.posts, axis=0) * 1.0
+        weights, shock = _fit(activity, totals, seed)
+        return cls(weights, totals, shock)
+
+    def chances(self, activity: Activity, interval: int) -> np.ndarray:
+        """Return each user's chance of posting in `interval`."""
+        blocks = (activity.before(interval, x) for x in slices(len(activity.posts), _BLOCK_USERS))
+        features = (_features(one, self.totals, interval, self.weights) for one in blocks)
+        return np.concatenate([expit(one @ self.weights) for one in features])
 
 
 class Turnout(NamedTuple):
@@ -105,41 +167,37 @@ def _period(timeline: Timeline) -> int:
     return next((cycle // length for cycle in cycles if not cycle % length), 1)
 
 
-def forecast_activity(activity: Activity, interval: int, seed: int) -> tuple[np.ndarray, float]:
-    """Return each user's chance of posting in `interval`, and the shock to allow for.
-
-    The shock is the standard deviation of what moves everyone's log odds at once, such as news.
-    """
-    totals = np.count_nonzero(activity.posts, axis=0) * 1.0
-    weights, shock = _fit(activity, totals, seed)
-    chances = []
-    for block in slices(len(activity.posts), _BLOCK_USERS):
-        users = activity.before(interval, block)
-        chances.append(expit(_features(users, totals, interval, weights) @ weights))
-    return np.concatenate(chances), shock
+def forecast_activity(activity: Activity, interval: int, seed: int) -> Attendance:
+    """Fit the model to these users, and apply it to them."""
+    model = ActivityModel.fit(activity, seed)
+    return Attendance(activity.presence, model.chances(activity, interval), model.shock)
 
 
-def forecast_turnout(
-    activity: Activity, chances: np.ndarray, shock: float, communities: np.ndarray
-) -> Turnout:
-    """Sum the users' `chances` by community. The range should hold `RANGE_COVERAGE` of outcomes."""
-    is_active = (activity.posts > 0).astype(np.float32)
-    active = community_sums(communities, is_active)
-    silent = max(_SILENT_INTERVALS, activity.period * (activity.period != 7))
-    is_dormant = _dormant(active, is_active.sum(axis=0), silent + (activity.coverage < 1))
+def forecast_turnout(attendance: Attendance, communities: np.ndarray) -> Turnout:
+    """Sum the users' chances by community. The range should hold `RANGE_COVERAGE` of outcomes."""
+    presence, chances, shock = attendance
+    count, blocks = communities.max() + 1, list(slices(len(communities), _BLOCK_USERS))
+
+    def sums(values_of: Callable[[slice], np.ndarray]) -> np.ndarray:
+        """The first row is of the users in no community."""
+        parts = (community_sums(communities[x] + 1, values_of(x), count + 1) for x in blocks)
+        return reduce(np.add, (one.astype(np.float64) for one in parts))
+
+    silent = max(_SILENT_INTERVALS, presence.period * (presence.period != 7))
+    active = sums(presence.is_active)
+    is_dormant = _dormant(active[1:], active.sum(axis=0), silent + (presence.coverage < 1))
     # One user's silence may be a pause. A whole group's is not, which the model cannot see.
-    ceiling = (active[:, -silent:].sum(axis=1) + 0.5) / silent
-    scale = np.where(is_dormant, ceiling / community_sums(communities, chances).clip(1e-9), 1)
-    chances = chances * np.append(scale.clip(max=1), 1)[communities]
+    ceiling = (active[1:, -silent:].sum(axis=1) + 0.5) / silent
+    scale = np.where(is_dormant, ceiling / sums(chances.__getitem__)[1:].clip(1e-9), 1)
+    chances = chances * np.append(scale.clip(max=1), 1).astype(chances.dtype)[communities]
+    reach = ndtri(0.5 + RANGE_COVERAGE / 2)
 
-    reach, log_odds = ndtri(0.5 + RANGE_COVERAGE / 2), logit(chances)
-    expected, variance, size, below, above = (
-        community_sums(communities, one)
-        for one in (
-            *(chances, chances * (1 - chances), np.ones(len(chances))),
-            *(expit(log_odds - reach * shock), expit(log_odds + reach * shock)),
-        )
-    )
+    def moments(users: slice) -> np.ndarray:
+        own = chances[users].astype(np.float64)
+        shocked = (expit(logit(own) + side * reach * shock) for side in (-1, 1))
+        return np.column_stack([own, own * (1 - own), np.ones(len(own)), *shocked])
+
+    expected, variance, size, below, above = sums(moments)[1:].T
     low, high = (
         (expected + side * np.sqrt((end - expected) ** 2 + reach**2 * variance)).clip(0, size)
         for side, end in ((-1, below), (1, above))

@@ -1,73 +1,71 @@
-"""The activity stage: how many posts each user made in each recent interval, and when."""
+"""The activity stage: fit the chance of posting to the sample, and give every user theirs."""
 
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from tlsm_spark.forecast.activity import SLOTS, Activity, window_of
-from tlsm_spark.posts.clock import interval_of_post
-from tlsm_spark.posts.stored_posts import Posts
+from tlsm_spark.forecast.activity import Activity, ActivityModel, Attendance, Presence
+from tlsm_spark.forecast.ranker import choose_peers, posting_habits
+from tlsm_spark.posts.intervals import Timeline
+from tlsm_spark.profiles.stored_terms import DOCUMENTS, Unpacker
+from tlsm_spark.profiles.term_stage import Terms
 from tlsm_spark.storage.location import Location
-from tlsm_spark.storage.stages import StageStore
-
-_FILE = "activity.parquet"
+from tlsm_spark.storage.stages import Stage, StageStore
 
 
-def activity_stage(store: StageStore, posts: Posts, first: int) -> Activity:
-    """Keep what it takes to predict each interval from `first` on."""
-    previous = store.previous("activity")
-    earlier = previous.folder if previous else None
-    build = partial(_write_activity, posts, posts.unprocessed(store), first, earlier)
-    table = (store.stage("activity", [posts.key, first], build).folder / _FILE).read_table()
-    users, intervals, counts, slots = (
-        table[name].to_numpy() for name in ("user", "interval", "posts", "slots")
-    )
-    return Activity.of(posts.timeline, len(posts.user_ids), users, intervals, counts, slots, first)
+def activity_stage(store: StageStore, terms: Terms, seed: int) -> Stage:
+    return store.stage("activity", [terms.key, seed], partial(_write_activity, terms, seed))
 
 
-def _write_activity(
-    posts: Posts, fresh: DataFrame, first: int, earlier: Location | None, folder: Location
-) -> dict[str, Any]:
-    """Write a row for each user in each interval. All those before the window count as one."""
-    timeline = posts.timeline
-    window = window_of(timeline, first).tolist()
-
-    def seconds(interval: int) -> int:
-        return int(timeline.start_of(interval).timestamp())
-
-    interval = F.col("interval")
-    start, end = (
-        F.create_map(*(F.lit(x).cast("long") for one in window for x in (one, seconds(one + side))))
-        for side in (0, 1)
-    )
-    elapsed = (F.unix_seconds("created_at") - start[interval]) / (end[interval] - start[interval])
-    slot = F.least(F.greatest(F.floor(SLOTS * elapsed), F.lit(0)), F.lit(SLOTS - 1))
-    table = (
-        fresh.withColumn("interval", F.greatest(interval_of_post(timeline), F.lit(window[0] - 1)))
-        .groupBy("user_id", "interval")
-        .agg(F.count("*").alias("posts"), F.bit_or(F.pow(2, slot).cast("int")).alias("slots"))
-        .toArrow()
-    )
-    if earlier:
-        table = pa.concat_tables([_kept(earlier, window[0] - 1).cast(table.schema), table])
-    users = pc.index_in(table["user_id"], posts.user_ids)
-    (folder / _FILE).write_table(table.drop_columns("user_id").append_column("user", users))
-    (folder / "users.parquet").write_table(pa.table({"user_id": posts.user_ids}))
-    (folder / "last.json").write_json(timeline.last)
-    return {}
+def activity_of(
+    unpacker: Unpacker,
+    timeline: Timeline,
+    user_ids: pa.Array,
+    rows: pa.Table,
+    first: int | None = None,
+) -> Activity:
+    """From these users' stored rows, return what predicts each interval from `first` on."""
+    users, documents = unpacker.documents(user_ids, rows)
+    columns = documents["interval"], documents["posts"], documents["slots"]
+    return Activity.of(timeline, len(user_ids), users, *columns, first=first)
 
 
-def _kept(earlier: Location, oldest: int) -> pa.Table:
-    """An update reads the run's last interval again, with the new posts."""
-    table = (earlier / _FILE).read_table()
-    table = table.filter(pc.field("interval") < (earlier / "last.json").read_json())
-    user_ids = (earlier / "users.parquet").read_table()["user_id"].take(table["user"])
-    intervals = pc.max_element_wise(table["interval"], oldest)
-    columns = {"user_id": user_ids, "interval": intervals}
-    rows = pa.table(columns | {name: table[name] for name in ("posts", "slots")})
-    merged = rows.group_by(list(columns)).aggregate([("posts", "max"), ("slots", "max")])
-    return merged.rename_columns(rows.column_names)
+def sampled_activity(terms: Terms, first: int | None = None) -> Activity:
+    sample = terms.population.sample_ids, terms.sample_rows
+    return activity_of(terms.unpacker, terms.posts.timeline, *sample, first)
+
+
+def load_attendance(stage: Stage, timeline: Timeline) -> Attendance:
+    table = (stage.folder / "chances.parquet").read_table()
+    presence = Presence.of(timeline, table["presence"].to_numpy())
+    return Attendance(presence, table["chance"].to_numpy(), stage.summary["shock"])
+
+
+def load_peers(activity: Location) -> pa.Array:
+    return (activity / "peers.parquet").read_table()["user_id"].combine_chunks()
+
+
+def _write_activity(terms: Terms, seed: int, folder: Location) -> dict[str, Any]:
+    """Write each user's `chances` of posting, and the ranker's `peers`, who are the most active."""
+    population, timeline = terms.population, terms.posts.timeline
+    model = ActivityModel.fit(sampled_activity(terms), seed)
+    work = partial(_forecast_block, terms.unpacker, timeline, model)
+    table = pa.concat_tables(population.map(work, [terms.columns(DOCUMENTS)]))
+    (folder / "chances.parquet").write_table(table.drop_columns("rate"))
+    peers = population.user_ids.take(choose_peers(table["rate"].to_numpy()[:, None]))
+    (folder / "peers.parquet").write_table(pa.table({"user_id": peers}))
+    return {"shock": model.shock}
+
+
+def _forecast_block(
+    unpacker: Unpacker, timeline: Timeline, model: ActivityModel, user_ids: pa.Array, rows: pa.Table
+) -> tuple[None, pa.Table]:
+    activity = activity_of(unpacker, timeline, user_ids, rows)
+    columns = {
+        "chance": model.chances(activity, timeline.last + 1).astype(np.float32),
+        "presence": activity.presence.bits,
+        "rate": posting_habits(activity.posts, activity.coverage)[:, 0].astype(np.float32),
+    }
+    return None, pa.table(columns)

@@ -6,10 +6,11 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from scipy import sparse
 
 from tlsm_spark.communities.members import community_sums
-from tlsm_spark.numeric.arrays import largest
+from tlsm_spark.numeric.arrays import largest, to_lists
 
 RECENT_INTERVALS = 7
 _USUAL_FORM, _LEAST_WRITERS = 0.55, 3
@@ -23,6 +24,14 @@ def topic_mixtures(
     weighted = shares * (p_active / shares.sum(axis=1).clip(1e-30))[:, None]
     sums, total = community_sums(communities, weighted), weighted.sum(axis=0)
     return sums / sums.sum(axis=1, keepdims=True).clip(1e-30), total / total.sum()
+
+
+def summed_interests(identities: np.ndarray, memories: np.ndarray, weights: np.ndarray) -> pa.Table:
+    """Return each `identity`, or null for none, with the `sums` of its users' topic shares."""
+    shares = memories * (weights / memories.sum(axis=1).clip(1e-12))[:, None]
+    sums = community_sums(identities + 1, shares)
+    codes = np.arange(-1, len(sums) - 1, dtype=np.int32)
+    return pa.table({"identity": pa.array(codes, mask=codes < 0), "sums": to_lists(sums)})
 
 
 def distinctiveness(shares: np.ndarray, everyone: np.ndarray) -> np.ndarray:

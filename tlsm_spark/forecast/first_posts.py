@@ -21,19 +21,24 @@ from tlsm_spark.topics.engagement import COLUMNS
 _MOST_ITEMS, _SAMPLED_POSTS, _LONGEST_TEXT = 2000, 300, 2000
 
 
-def first_posts(posts: Posts, intervals: np.ndarray) -> pa.Table:
-    """Return the first posts of the items in these consecutive intervals, or of a sample of many.
+def first_posts(posts: Posts, user_ids: pa.Array, intervals: np.ndarray) -> pa.Table:
+    """Return the first posts of items that two of these users posted, in one of some intervals.
 
     Each has its `interval`, its `kind` (links or threads), its `user_id`, `text` and `COLUMNS`, and
-    the other users who posted the item in that interval, its `takers`.
+    those of the users who posted the item in that interval, its `takers`. The intervals are
+    consecutive. Of many items in one, a sample is taken.
     """
-    uses = _by_item(posts.since(intervals[0]), posts).where(F.col("interval") <= int(intervals[-1]))
+    theirs = posts.of_sample(user_ids).since(intervals[0])
+    uses = _by_item(theirs, posts).where(F.col("interval") <= int(intervals[-1]))
     takers = uses.groupBy("interval", "kind", "item").agg(F.collect_set("user_id").alias("takers"))
     draw = F.row_number().over(Window.partitionBy("interval", "kind").orderBy("item"))
-    shared = takers.where(F.size("takers") >= 2).withColumn("draw", draw)
+    is_outside = (F.col("kind") == "threads") | ~F.col("item").rlike(PLATFORM_LINK)
+    shared = takers.where((F.size("takers") >= 2) & is_outside)
+    shared = shared.withColumn("item", F.xxhash64("kind", "item")).withColumn("draw", draw)
     items = shared.where(F.col("draw") <= _MOST_ITEMS).drop("draw").toArrow()
 
     every = _by_item(posts.table, posts).where(F.col("interval") <= int(intervals[-1]))
+    every = every.withColumn("item", F.xxhash64("kind", "item"))
     wanted = every.sparkSession.createDataFrame(pa.table({"item": pc.unique(items["item"])}))
     earliest = F.min(F.struct("created_at", "interval", *_described())).alias("post")
     firsts = every.join(F.broadcast(wanted), "item", how="left_semi").groupBy("item").agg(earliest)
@@ -101,14 +106,8 @@ def _described() -> list[Column]:
 
 
 def _by_item(table: DataFrame, posts: Posts) -> DataFrame:
-    """Return a post once for each outside link and for its thread. An `item` is a hash."""
-
-    def item(kind: str, name: Column) -> Column:
-        return F.struct(F.lit(kind).alias("kind"), F.xxhash64(F.lit(kind), name).alias("item"))
-
-    links = F.filter(F.coalesce("urls", F.array()), lambda url: ~url.rlike(PLATFORM_LINK))
-    items = F.concat(
-        F.transform(links, lambda link: item("links", link)),
-        F.transform(F.array_compact(F.array("thread")), lambda thread: item("threads", thread)),
-    )
-    return table.select("*", interval_of_post(posts.timeline).alias("interval"), F.inline(items))
+    """Return a post once for its thread and once for each link, as the `kind` and the `item`."""
+    items = F.posexplode(F.concat(F.array("thread"), F.coalesce("urls", F.array())))
+    rows = table.select("*", items.alias("place", "item")).where(F.col("item").isNotNull())
+    kind = F.when(F.col("place") == 0, "threads").otherwise("links")
+    return rows.withColumns({"kind": kind, "interval": interval_of_post(posts.timeline)})

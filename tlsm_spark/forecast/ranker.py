@@ -29,9 +29,9 @@ if TYPE_CHECKING:
 VIEWS = (("words",), ("hashtags", "mentions", "sites"), ("links", "threads"), ("channels",))
 _WORDS, _ENTITIES, _ITEMS = range(3)
 _PROFILE_TERMS, _PROFILE_DECAY, _PEERS = 300, 0.95, 4000
-_NEAREST, _QUERIES, _HABITS = 30, 4, 3
+_NEAREST, _QUERIES, HABITS = 30, 4, 3
 _PAIR_FEATURES = _QUERIES * len(VIEWS)
-FEATURES = 2 * _PAIR_FEATURES + len(VIEWS) + _HABITS + 1
+FEATURES = 2 * _PAIR_FEATURES + len(VIEWS) + HABITS + 1
 _CHOICES, _ALTERNATIVES = 3000, 24
 _RIDGE, _NEWTON_STEPS = 0.3, 12
 _BLOCK_PAIRS, _GROUP_PANEL = 2_000_000, 200
@@ -269,7 +269,7 @@ def _prior() -> np.ndarray:
     weights = np.zeros((2, FEATURES))
     weights[:, : len(VIEWS)] = match = np.array([10, 4, 0, 2])
     weights[0, _PAIR_FEATURES : _PAIR_FEATURES + len(VIEWS)] = -match
-    weights[1, -1 - _HABITS] = 1
+    weights[1, -1 - HABITS] = 1
     return weights
 
 

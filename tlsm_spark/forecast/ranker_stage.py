@@ -1,4 +1,4 @@
-"""The ranker stage, which fits the article ranker, and the readers stage, which it is used with."""
+"""The ranker stage, which fits the article ranker to what the sampled users took up."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import Broadcast
 from scipy import sparse
 
-from tlsm_spark.forecast.activity import Activity
+from tlsm_spark.forecast.activity import window_of
+from tlsm_spark.forecast.activity_stage import activity_of, load_peers
 from tlsm_spark.forecast.first_posts import (
     as_articles,
     commonest_kind,
@@ -27,11 +27,10 @@ from tlsm_spark.forecast.ranker import (
     posting_habits,
     reader_profiles,
 )
-from tlsm_spark.forecast.stored_readers import PROFILE_SCHEMA, pack_rows
-from tlsm_spark.numeric.arrays import to_lists
+from tlsm_spark.forecast.stored_readers import pack_rows
+from tlsm_spark.numeric.arrays import places_in
 from tlsm_spark.profiles.term_stage import Terms
-from tlsm_spark.profiles.terms import TermCounts, Vocabulary
-from tlsm_spark.storage.location import Location, literal_reader
+from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.stages import Stage, StageStore
 
 _FITTED_INTERVALS, _PRECEDENTS = 14, 4000
@@ -41,27 +40,24 @@ _MOST_ARTICLES, _MOST_TAKERS, _BYSTANDERS = 300, 1000, 300
 
 
 def ranker_stage(
-    store: StageStore, terms: Terms, activity: Activity, before: int, seed: int
+    store: StageStore, terms: Terms, activity: Stage | None, before: int, seed: int
 ) -> Stage:
-    """Fit the ranker to the last intervals `before` that one."""
-    build = partial(_write_ranker, terms, activity.before(before), seed)
+    """Fit the ranker to the last intervals `before` that one. The `activity` has the peers."""
+    build = partial(_write_ranker, terms, activity.folder if activity else None, before, seed)
     return store.model_stage("ranker", [terms.key, before, seed], build)
 
 
-def readers_stage(store: StageStore, terms: Terms, activity: Activity) -> Stage:
-    earlier = store.previous("readers")
-    build = partial(_write_readers, terms, activity, earlier.folder if earlier else None)
-    return store.stage("readers", [terms.key], build)
-
-
-def _write_ranker(terms: Terms, activity: Activity, seed: int, folder: Location) -> dict[str, Any]:
+def _write_ranker(
+    terms: Terms, activity: Location | None, before: int, seed: int, folder: Location
+) -> dict[str, Any]:
     """Write the `weights` and the `precedents`. With too few takers, it is fitted to any posts."""
+    window, random = window_of(terms.posts.timeline, before), np.random.default_rng(seed)
     # Nobody is known before the first interval.
-    intervals, random = activity.intervals[1:][-_FITTED_INTERVALS:], np.random.default_rng(seed)
+    intervals = window[window < before][1:][-_FITTED_INTERVALS:]
     kind, examples = "posts", []
     precedents = sparse.csr_array((0, len(terms.vocabulary)), dtype=np.float32)
     if len(intervals):
-        items = first_posts(terms.posts, intervals)
+        items = first_posts(terms.posts, terms.population.sample_ids, intervals)
         items = items.filter(pc.field("kind") == (commonest := commonest_kind(items)))
         latest = items[:0]
         if len(items["takers"].combine_chunks().flatten()) - len(items) >= _FEWEST_TAKERS:
@@ -70,7 +66,11 @@ def _write_ranker(terms: Terms, activity: Activity, seed: int, folder: Location)
             items = own_posts(terms.posts, intervals)
         precedents = weighted_terms(latest, terms.vocabulary)
         dated = precedents, latest["interval"].to_numpy()
-        examples = list(_examples(items, *dated, terms, activity, intervals, random))
+        named = [terms.population.sample_ids, *items["user_id"].drop_null().chunks]
+        named += [items["takers"].combine_chunks().flatten()]
+        named += [load_peers(activity)] if activity else []
+        user_ids = pa.concat_arrays([one.cast(pa.string()) for one in named]).unique().sort()
+        examples = list(_examples(items, *dated, terms, user_ids, intervals, before, random))
     (folder / "weights.json").write_json(Ranker.fit(examples, seed).weights.tolist())
     (folder / "precedents.parquet").write_table(pa.table({"terms": pack_rows(precedents)}))
     takers = sum(int(one.taken.sum()) for one in examples)
@@ -82,19 +82,23 @@ def _examples(
     precedents: sparse.csr_array,
     posted_in: np.ndarray,
     terms: Terms,
-    activity: Activity,
+    user_ids: pa.Array,
     intervals: np.ndarray,
+    before: int,
     random: np.random.Generator,
 ) -> Iterator[Example]:
-    """Yield an example for each of the latest intervals, from a sample of its users."""
-    user_ids, vocabulary = terms.posts.user_ids, terms.vocabulary
+    """Yield an example for each of the latest intervals, among these users."""
+    stored, vocabulary = terms.rows(user_ids), terms.vocabulary
+    activity = activity_of(terms.unpacker, terms.posts.timeline, user_ids, stored, before)
+    activity = activity.before(before)
+    is_sampled = places_in(terms.population.sample_ids, user_ids) >= 0
     drawn, takers = [], 0
     for interval in intervals[::-1].tolist():
         past, rows = activity.before(interval), items.filter(pc.field("interval") == interval)
         articles, taken = as_articles(rows[:_MOST_ARTICLES], vocabulary, user_ids, past.is_known)
         if taken.nnz and takers < _ENOUGH_TAKERS:
             chosen = random.permutation(np.flatnonzero(taken.sum(axis=1)))[:_MOST_TAKERS]
-            others = random.permutation(np.flatnonzero(past.is_known))[:_BYSTANDERS]
+            others = random.permutation(np.flatnonzero(past.is_known & is_sampled))[:_BYSTANDERS]
             habits, users = posting_habits(past.posts), np.union1d(chosen, others)
             peers, authors = choose_peers(habits), articles.authors[articles.authors >= 0]
             needed = np.unique(np.concatenate([users, peers, authors]))
@@ -103,7 +107,10 @@ def _examples(
     if not drawn:
         return
     everyone = np.unique(np.concatenate([needed for _, needed, *_ in drawn]))
-    block = terms.read(user_ids.take(everyone))
+    user_ids = user_ids.take(everyone)
+    block = terms.unpacker.counts(
+        user_ids, stored.filter(places_in(user_ids, stored["user_id"]) >= 0)
+    )
     for interval, needed, users, peers, habits, articles, taken in drawn:
         profiles = reader_profiles(block, vocabulary, interval, np.searchsorted(everyone, needed))
         place = needed.searchsorted
@@ -111,30 +118,3 @@ def _examples(
         earlier = precedents[np.flatnonzero(posted_in < interval)]
         readers = Readers(profiles, habits, vocabulary.kinds, place(peers), earlier)
         yield Example(readers, place(users), Articles(articles.terms, authors), taken.toarray())
-
-
-def _write_readers(
-    terms: Terms, activity: Activity, earlier: Location | None, folder: Location
-) -> dict[str, Any]:
-    """Write each user's `profiles` and `habits`. Only posting changes a profile."""
-    shared = folder.spark.sparkContext.broadcast(terms.vocabulary)
-    make = partial(_profiles, shared, terms.posts.timeline.last + 1)
-    profiles = terms.map_blocks(make, PROFILE_SCHEMA, only_new=earlier is not None)
-    if earlier:
-        stored = literal_reader(folder.spark).parquet((earlier / "profiles").uri)
-        renewed = terms.table(terms.first_new).select("user_id")
-        profiles = profiles.union(stored.join(renewed, "user_id", how="left_anti"))
-    writer = profiles.write.option("parquet.enable.dictionary", "false")
-    writer.parquet((folder / "profiles").uri, compression="none")
-    shared.destroy()
-    habits = to_lists(posting_habits(activity.posts, activity.coverage))
-    table = pa.table({"user_id": terms.posts.user_ids, "habits": habits})
-    (folder / "habits.parquet").write_table(table)
-    return {}
-
-
-def _profiles(
-    vocabulary: Broadcast[Vocabulary], before: int, block: TermCounts
-) -> Iterator[pa.RecordBatch]:
-    profiles = pack_rows(reader_profiles(block, vocabulary.value, before))
-    yield pa.record_batch([block.user_ids, profiles], ["user_id", "profile"])

@@ -3,36 +3,36 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tlsm_spark.communities.members import NO_COMMUNITY
+from tlsm_spark.communities.members import NO_COMMUNITY, sample_members
 from tlsm_spark.config import Settings
 from tlsm_spark.forecast import descriptions
-from tlsm_spark.forecast.activity import Activity, forecast_activity, forecast_turnout
+from tlsm_spark.forecast.activity import Attendance, forecast_turnout
 from tlsm_spark.forecast.post_samples import latest_handles, sample_posts
 from tlsm_spark.forecast.words import forecast_terms
 from tlsm_spark.history.labels import make_labels
 from tlsm_spark.history.quotes import as_quote
 from tlsm_spark.history.stage import History
-from tlsm_spark.latent.recording import Recording
-from tlsm_spark.latent.stage import load_vectors
-from tlsm_spark.numeric.arrays import groups
+from tlsm_spark.latent.recording import read_vectors
+from tlsm_spark.numeric.arrays import groups, largest
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.posts.stored_posts import HAS_HANDLES, Posts
 from tlsm_spark.profiles.term_stage import Terms
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.migrations import upgraded_descriptions
+from tlsm_spark.storage.population import Population
 from tlsm_spark.storage.stages import Stage, StageStore
 from tlsm_spark.topics.stage import load_model
 
 _SHOWN_WORDS, _TELLING_WORDS, _SHOWN_TOPICS, _CENTRAL_MEMBERS = 10, 50, 5, 8
 _PANEL_USERS, _MOST_PANELS = 50, 300
 _FEWEST_WORDS = 3
-_TRENDS = {1: "grow", 0: "steady", -1: "shrink"}
+_TRENDS: dict[int | None, str] = {1: "grow", 0: "steady", -1: "shrink"}
 _IN_RECORD = (
     *("community", "identity", "label", "size", "cohesion", "words", "hashtags", "topics"),
     *("expected_active", "active_range", "dormant", "stability", "expected_change", "trend"),
@@ -43,9 +43,9 @@ _IN_RECORD = (
 class Sources:
     """A run from vectors has no posts, and one from graphs no topics either."""
 
-    user_ids: pa.Array
+    population: Population
     timeline: Timeline
-    activity: Activity
+    attendance: Attendance
     topics: Stage | None = None
     posts: Posts | None = None
     terms: Terms | None = None
@@ -72,56 +72,45 @@ def write_answers(
     settings: Settings,
     folder: Location,
 ) -> dict[str, Any]:
-    """Write `descriptions.json`, `p_active.parquet`, `handles.parquet` and the evolution."""
-    user_ids, timeline, posts = sources.user_ids, sources.timeline, sources.posts
+    """Write the `descriptions`, `p_active`, `handles`, `interests` and the evolution."""
+    user_ids, timeline, posts = sources.population.user_ids, sources.timeline, sources.posts
     earlier = previous if carries_on else None
-    history = History(Recording.load(latent), partition, earlier, sources.terms, timeline, settings)
+    history = History(latent, partition, earlier, sources.terms, timeline, settings)
     (partition / "users.parquet").copy_to(folder / "users.parquet")
-    identities, intervals, last_seen = (
-        (partition / "users.parquet").read_table()[name].fill_null(-1).to_numpy()
-        for name in ("identity", "intervals", "last_seen")
-    )
-    outlooks = (partition / "codes.parquet").read_table().drop(["centre"]).to_pylist()
-    table = (partition / "communities.parquet").read_table()
+    outlooks = (partition / "codes.parquet").read_table().to_pylist()
+    table = (partition / "communities.parquet").read_table(["community"])
     communities = table["community"].fill_null(NO_COMMUNITY).to_numpy()
-    strength = table["strength"].fill_null(0).to_numpy()
-    # One post can lie at the very centre by chance, so the little seen count for less.
-    centrality = strength * intervals / (intervals + 1)
-    members = [
-        users[np.argsort(-centrality[users], kind="stable")]
-        for community, users in groups(communities)
-        if community != NO_COMMUNITY
-    ]
-    chances = forecast_activity(sources.activity, timeline.last + 1, settings.seed)
-    turnout = forecast_turnout(sources.activity, *chances, communities)
+    members = _members(communities, partition, _lately(timeline))
+    turnout = forecast_turnout(sources.attendance, communities)
     (folder / "p_active.parquet").write_table(pa.table({"p_active": turnout.p_active.astype("f4")}))
     subjects = _Subjects(sources, latent, communities, turnout.p_active, settings)
+    (folder / "interests.parquet").write_table(subjects.interests([x.identity for x in members]))
     words, hashtags = _words_and_hashtags(sources, communities, subjects, settings)
 
     # Spark looks through the posts while the driver tells the past.
     with ThreadPoolExecutor() as pool:
         handles = pool.submit(_handles, posts, earlier)
-        samples = pool.submit(_samples, posts, members, words, last_seen, carries_on)
+        samples = pool.submit(_samples, posts, members, words, carries_on)
         history.write(folder)
     (folder / "handles.parquet").write_table(handles.result())
     described = [
         {
             "community": number,
-            "identity": int(identities[users[0]]),
-            **_outlook(**outlooks[identities[users[0]]]),
-            "size": len(users),
-            "active": int((last_seen[users] >= _lately(timeline)).sum()),
+            "identity": own.identity,
+            **_outlook(**outlooks[own.identity]),
+            "size": own.size,
+            "active": own.active,
             "expected_active": round(float(turnout.expected[number]), 1),
             "active_range": [int(turnout.low[number]), int(turnout.high[number])],
             "dormant": bool(turnout.is_dormant[number]),
             "hashtags": hashtags[number],
-            "cohesion": round(float(strength[users].mean()), 3),
+            "cohesion": round(own.cohesion, 3),
             "words": list(words[number])[:_SHOWN_WORDS],
             "topics": subjects.leading_topics(number),
-            "central": user_ids.take(users[:_CENTRAL_MEMBERS]).to_pylist(),
+            "central": user_ids.take(own.central).to_pylist(),
             **sample,
         }
-        for number, (users, sample) in enumerate(zip(members, samples.result(), strict=True))
+        for number, (own, sample) in enumerate(zip(members, samples.result(), strict=True))
     ]
     former = _with_former(described, previous, carries_on, len(outlooks), folder)
     for one, label in zip(described + former, make_labels(described + former), strict=True):
@@ -138,6 +127,38 @@ def write_answers(
     }
 
 
+class _Members(NamedTuple):
+    """A community's `central` members, and a `panel` of those who wrote lately, if any did."""
+
+    identity: int
+    size: int
+    active: int
+    cohesion: float
+    central: np.ndarray
+    panel: np.ndarray
+    last_seen: np.ndarray
+
+
+def _members(communities: np.ndarray, partition: Location, lately: int) -> list[_Members]:
+    names = ["identity", "intervals", "last_seen"]
+    users = (partition / "users.parquet").read_table(names)
+    identities, intervals, last_seen = (users[x].fill_null(-1).to_numpy() for x in names)
+    table = (partition / "communities.parquet").read_table(["strength"])
+    strength = table["strength"].fill_null(0).to_numpy()
+
+    def most_central(rows: np.ndarray, count: int) -> np.ndarray:
+        # One post can lie at the very centre by chance, so the little seen count for less.
+        return rows[largest(strength[rows] * intervals[rows] / (intervals[rows] + 1), count)]
+
+    def of(rows: np.ndarray) -> _Members:
+        active = rows[last_seen[rows] >= lately]
+        panel = most_central(active if len(active) else rows, _PANEL_USERS)
+        sizes = int(identities[rows[0]]), len(rows), len(active), float(strength[rows].mean())
+        return _Members(*sizes, most_central(rows, _CENTRAL_MEMBERS), panel, last_seen[panel])
+
+    return [of(rows) for community, rows in groups(communities) if community != NO_COMMUNITY]
+
+
 def _words_and_hashtags(
     sources: Sources, communities: np.ndarray, subjects: _Subjects, settings: Settings
 ) -> tuple[list[dict[str, float]], list[dict[str, float]]]:
@@ -149,9 +170,9 @@ def _words_and_hashtags(
     if not terms:
         return words, [{} for _ in words]
     found = forecast_terms(
-        lambda users, since: terms.read(sources.user_ids.take(users), since),
+        lambda users, since: terms.read(sources.population.user_ids.take(users), since),
         terms.vocabulary.kinds,
-        sources.activity,
+        sources.attendance.presence,
         communities,
         settings.seed,
     )
@@ -165,7 +186,7 @@ def _words_and_hashtags(
 
 
 class _Subjects:
-    """What the communities will write about, according to the topic model."""
+    """What the communities will write about, according to the topic model and a sample of each."""
 
     def __init__(
         self,
@@ -175,14 +196,24 @@ class _Subjects:
         p_active: np.ndarray,
         settings: Settings,
     ) -> None:
-        placed, shares = load_vectors(latent / "shares.parquet")
-        rows = pc.index_in(placed, sources.user_ids).to_numpy()
+        everyone, size = np.ones(len(communities), bool), settings.sample.users
+        users, weights = sample_members(everyone, communities, settings.seed, size)
+        drawn, own = sources.population.user_ids.take(users), communities[users]
         self.mixtures, self._everyone = descriptions.topic_mixtures(
-            communities[rows], shares, p_active[rows]
+            own, read_vectors(latent, "shares", drawn), weights * p_active[users]
+        )
+        self._sample = (
+            own,
+            read_vectors(latent, "memories", drawn)[:, : settings.topics.count],
+            weights,
         )
         self._model = sources.topics and load_model(
             sources.topics.folder / "model.parquet", settings.topics
         )
+
+    def interests(self, identities: list[int]) -> pa.Table:
+        own, memories, weights = self._sample
+        return descriptions.summed_interests(np.array([*identities, -1])[own], memories, weights)
 
     def words(self, mixtures: np.ndarray) -> list[dict[str, float]]:
         if not self._model:
@@ -207,9 +238,15 @@ class _Subjects:
         ]
 
 
-def _outlook(stability: float, expected_change: float, trend: int) -> dict[str, Any]:
-    change = {"expected_change": round(expected_change, 1), "trend": _TRENDS[trend]}
-    return {"stability": round(stability, 3), **change}
+def _outlook(
+    stability: float | None, expected_change: float | None, trend: int | None
+) -> dict[str, Any]:
+    """A niche has none of these."""
+    return {
+        "stability": stability and round(stability, 3),
+        "expected_change": expected_change and round(expected_change, 1),
+        "trend": _TRENDS.get(trend),
+    }
 
 
 def _handles(posts: Posts | None, earlier: Location | None) -> pa.Table:
@@ -226,9 +263,8 @@ def _handles(posts: Posts | None, earlier: Location | None) -> pa.Table:
 
 def _samples(
     posts: Posts | None,
-    members: list[np.ndarray],
+    members: list[_Members],
     words: list[dict[str, float]],
-    last_seen: np.ndarray,
     carries_on: bool,
 ) -> list[dict[str, Any]]:
     """Return each community's `phrases` and `posts`, from its central members who wrote lately."""
@@ -236,14 +272,11 @@ def _samples(
     if posts and members:
         timeline = posts.timeline
         lately = _lately(timeline)
-        is_quiet = last_seen < lately
-        panels = [
-            (users if is_quiet[users].all() else users[~is_quiet[users]])[:_PANEL_USERS]
-            for users in members[:_MOST_PANELS]
-        ]
+        panels = [one.panel for one in members[:_MOST_PANELS]]
         users = np.concatenate(panels)
+        last_seen = np.concatenate([one.last_seen for one in members[:_MOST_PANELS]])
         # An update does not search the history for the last posts of those who have gone quiet.
-        since = np.where(is_quiet[users] & (not carries_on), last_seen[users], lately)
+        since = np.where((last_seen < lately) & (not carries_on), last_seen, lately)
         panel = {
             "user_id": posts.user_ids.take(users),
             "community": np.repeat(np.arange(len(panels), dtype=np.int32), list(map(len, panels))),

@@ -2,52 +2,51 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from scipy import sparse
 
-from tlsm_spark.forecast.ranker import Ranker, Readers, choose_peers
-from tlsm_spark.numeric.arrays import from_lists
+from tlsm_spark.forecast.ranker import HABITS, Ranker, Readers
+from tlsm_spark.numeric.arrays import from_ragged, places_in, to_ragged
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.user_tables import Columns
 
-PROFILE_SCHEMA = "user_id string, profile binary"
+COLUMNS = ("profile", "habits")
 _ENTRY = np.dtype([("term", "<i4"), ("weight", "<f2")])
+
+
+def reader_columns(readers: Location, table: str = "users") -> Columns:
+    """A user who wrote no known term has an empty `profile`."""
+    return Columns([readers / table], COLUMNS)
 
 
 def pack_rows(rows: sparse.csr_array) -> pa.Array:
     """Return each row of weighted terms as one binary value."""
     entries = np.empty(rows.nnz, _ENTRY)
     entries["term"], entries["weight"] = rows.indices, rows.data
-    starts = rows.indptr.astype(np.int32) * _ENTRY.itemsize
-    buffers = [None, pa.py_buffer(starts), pa.py_buffer(entries.view(np.uint8))]
-    return pa.Array.from_buffers(pa.binary(), rows.shape[0], buffers)
+    return to_ragged(entries, rows.indptr)
 
 
 def unpack_rows(column: pa.ChunkedArray, terms: int) -> sparse.csr_array:
-    if not len(column):
-        return sparse.csr_array((0, terms), dtype=np.float32)
-    packed = column.cast(pa.large_binary()).combine_chunks()
-    offsets = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(packed) + 1]
-    starts = (offsets - offsets[0]) // _ENTRY.itemsize
-    entries = np.frombuffer(packed.buffers()[2], _ENTRY, starts[-1], offsets[0])
+    entries, starts = from_ragged(column, _ENTRY)
     rows = entries["weight"].astype(np.float32), entries["term"].copy(), starts.astype(np.int32)
-    return sparse.csr_array(rows, (len(packed), terms))
+    return sparse.csr_array(rows, (len(column), terms))
 
 
-def read_users(folder: Location) -> pa.Table:
-    """Return each `user_id`, in order, with the `habits` and any packed `profile`."""
-    users = (folder / "habits.parquet").read_table()
-    parts = [one.location.read_table() for one in folder.glob("profiles/*.parquet")]
-    stored = pa.concat_tables(parts)
-    order = pc.index_in(users["user_id"], stored["user_id"])
-    return users.append_column("profile", stored["profile"].cast(pa.large_binary()).take(order))
+def unpack_habits(column: pa.ChunkedArray) -> np.ndarray:
+    return from_ragged(column, (np.float32, (HABITS,)))[0]
 
 
-def load_readers(folder: Location, ranker: Location, kinds: np.ndarray) -> Readers:
-    """A user who wrote no known term has an empty row."""
-    users = read_users(folder)
-    profiles, habits = unpack_rows(users["profile"], len(kinds)), from_lists(users["habits"])
+def load_readers(
+    folder: Location, ranker: Location, kinds: np.ndarray, user_ids: pa.Array | None = None
+) -> tuple[Readers, pa.Array]:
+    """Return everyone, or else these sorted users and the peers, with the ids of those rows."""
+    users, peers = reader_columns(folder).read(user_ids), reader_columns(folder, "peers").read()
+    if user_ids is not None:
+        users = pa.concat_tables([users, peers.filter(places_in(user_ids, peers["user_id"]) < 0)])
+    users = users.sort_by("user_id")
+    ids = users["user_id"].combine_chunks()
+    rows = unpack_rows(users["profile"], len(kinds)), unpack_habits(users["habits"])
     precedents = load_precedents(ranker, len(kinds))
-    return Readers(profiles, habits, kinds, choose_peers(habits), precedents)
+    return Readers(*rows, kinds, places_in(ids, peers["user_id"]), precedents), ids
 
 
 def load_precedents(ranker: Location, terms: int) -> sparse.csr_array:

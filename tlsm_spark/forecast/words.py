@@ -11,16 +11,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tlsm_spark.communities.members import community_sizes
-from tlsm_spark.forecast.activity import Activity
+from tlsm_spark.communities.members import sample_members
+from tlsm_spark.forecast.activity import Presence
 from tlsm_spark.history.subjects import word_scores
-from tlsm_spark.numeric.arrays import groups, largest
+from tlsm_spark.numeric.arrays import largest
 from tlsm_spark.profiles.terms import TermCounts
 from tlsm_spark.topics.engagement import KINDS
 
 INTERVALS = 21
 _DECAY, _FAST_DECAY, _TREND_SMOOTHING = 0.9, 0.3, 0.001
-_SAMPLED_USERS, _LEAST_SAMPLE, _LEAST_WRITERS = 20_000, 50, 2
+_SAMPLED_USERS, _LEAST_WRITERS = 20_000, 2
 _COUNTS = {"words": 50, "hashtags": 6}
 
 # Given ascending users and an interval, returns their documents from that interval on.
@@ -36,11 +36,11 @@ class Leading(NamedTuple):
 
 
 def forecast_terms(
-    read: ReadTerms, kinds: np.ndarray, activity: Activity, communities: np.ndarray, seed: int
+    read: ReadTerms, kinds: np.ndarray, presence: Presence, communities: np.ndarray, seed: int
 ) -> dict[str, list[Leading]]:
     """Return each community's `words` and `hashtags`. A sample stands for a large community."""
-    intervals, count = activity.intervals[-INTERVALS:], communities.max() + 1
-    users, weights = _sample(activity.posts[:, -INTERVALS:].max(axis=1) > 0, communities, seed)
+    intervals, count = presence.intervals[-INTERVALS:], communities.max() + 1
+    users, weights = sample_members(presence.in_last(INTERVALS), communities, seed, _SAMPLED_USERS)
     block = read(users, int(intervals[0]))
     rows = np.flatnonzero(block.intervals <= intervals[-1])
     wrote, authors = block.counts[rows].sign(), block.users[rows]
@@ -74,15 +74,3 @@ def forecast_terms(
             best = eligible[largest(scores[eligible], wanted)]
             found[kind].append(Leading(terms[best], scores[best], p[best]))
     return found
-
-
-def _sample(
-    is_active: np.ndarray, communities: np.ndarray, seed: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Return ascending users, and how many of the active ones each stands for."""
-    active, weights = np.flatnonzero(is_active), np.zeros(len(communities))
-    most = max(_LEAST_SAMPLE, _SAMPLED_USERS // max(1, len(community_sizes(communities))))
-    for _, places in groups(communities[active]):
-        drawn = np.random.default_rng(seed).permutation(places)[:most]
-        weights[active[drawn]] = len(places) / len(drawn)
-    return np.flatnonzero(weights), weights[weights > 0]

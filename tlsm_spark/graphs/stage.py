@@ -8,11 +8,12 @@ from scipy import sparse
 from tlsm_spark.config import Settings
 from tlsm_spark.graphs.edges import from_edge_table, to_edge_table
 from tlsm_spark.graphs.join import neighbour_graph
-from tlsm_spark.profiles.replay import Snapshots
 from tlsm_spark.profiles.snapshots import Snapshot
+from tlsm_spark.profiles.stage import Snapshots
 from tlsm_spark.runtime.threads import two_at_a_time
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.stages import Stage, StageStore
+from tlsm_spark.storage.user_tables import Columns
 
 
 def graphs_stage(store: StageStore, snapshots: Snapshots, settings: Settings) -> Stage | None:
@@ -34,7 +35,11 @@ def write_graphs(snapshots: Snapshots, settings: Settings, folder: Location) -> 
         snapshots.graph_file(folder, snapshot).write_table(table)
         return len(table)
 
-    return {"edges": sum(two_at_a_time(write, snapshots))}
+    replay = snapshots.replay()
+    if snapshots.earlier:
+        rows = Columns([snapshots.earlier / "users"], ["checkpoint"]).read()
+        replay.restore(snapshots.user_ids, rows)
+    return {"edges": sum(two_at_a_time(write, replay.before(snapshots.timeline.last + 1)))}
 
 
 def load_graph(folder: Location, snapshots: Snapshots, snapshot: Snapshot) -> sparse.csr_array:

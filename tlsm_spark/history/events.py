@@ -45,7 +45,7 @@ class Ledger:
     """`sizes` and `active` members, of shape (steps, communities), and every change of community.
 
     `established` counts, for each step, the active users who have been seen several times. A row
-    of `moves` is (step, source, target), in order of time. A newcomer's source is -1.
+    of `moves` is (step, source, target, users), in order of time. A newcomer's source is -1.
     """
 
     sizes: np.ndarray
@@ -97,13 +97,13 @@ def _starts_and_ends(ledger: Ledger) -> Iterator[Event]:
     for step, one in np.argwhere((turns != 0) & ledger.is_mature[:, None]).tolist():
         if turns[step, one] > 0:
             moves = ledger.moves_in(step, step)
-            others = _partners(moves[moves[:, 2] == one, 1])
+            others = _partners(*moves[moves[:, 2] == one][:, [1, 3]].T)
             kind, users = "split" if others else "birth", ledger.sizes[step, one]
         else:
             # A community often drains for a step or two before a review ends it.
             first = max(1, step - _TURN_STEPS + 1)
             moves = ledger.moves_in(first, step)
-            others = _partners(moves[moves[:, 1] == one, 2])
+            others = _partners(*moves[moves[:, 1] == one][:, [2, 3]].T)
             kind, users = "merge" if others else "death", ledger.sizes[first - 1 : step, one].max()
         yield Event(step, kind, one, others, int(users))
 
@@ -115,9 +115,9 @@ def _undoes_first_impression(ledger: Ledger, event: Event) -> bool:
     return is_end and not (ledger.is_mature[formed] or ledger.sizes[formed, event.community])
 
 
-def _partners(ends: np.ndarray) -> tuple[int, ...]:
+def _partners(ends: np.ndarray, users: np.ndarray) -> tuple[int, ...]:
     """Return the one or two communities at the other end of most of a flow, if there are such."""
-    shares = np.bincount(ends[ends >= 0]) / max(1, len(ends))
+    shares = np.bincount(ends[ends >= 0], users[ends >= 0]) / max(1, users.sum())
     largest = np.argsort(-shares, kind="stable").tolist()
     for count, least in enumerate(_MOST_OF_A_FLOW, 1):
         if shares[largest[:count]].sum() >= least:

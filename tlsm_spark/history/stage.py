@@ -8,6 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tlsm_spark.communities.members import NO_COMMUNITY, community_sizes
+from tlsm_spark.communities.stored_changes import community_columns, unpack_changes
 from tlsm_spark.config import Settings
 from tlsm_spark.history.bursts import find_bursts, find_surges
 from tlsm_spark.history.events import LEAST_USERS, Event, find_events, largest_change
@@ -15,8 +17,7 @@ from tlsm_spark.history.labels import make_labels
 from tlsm_spark.history.quotes import Request, fetch_quotes
 from tlsm_spark.history.record import Record
 from tlsm_spark.history.subjects import WINDOW, Documents, Subject, changes_of_subject
-from tlsm_spark.latent.recording import Recording, snapshot_file
-from tlsm_spark.numeric.arrays import from_lists, groups
+from tlsm_spark.numeric.arrays import from_lists, groups, places_in
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.profiles.term_stage import Terms
 from tlsm_spark.storage.location import Location
@@ -24,6 +25,7 @@ from tlsm_spark.storage.location import Location
 # A burst of the last few stored intervals may still be rising, so an update finds it again.
 _RISING_STEPS = 7
 _SAMPLED_A_STEP, _MOST_SAMPLED, _EVERY_STEP_UNTIL = 2000, 400_000, 128
+_LEAST_SAMPLED = 50
 _QUOTE = pa.struct([(name, pa.string()) for name in ("user_id", "created_at", "text")])
 SUBJECTS = pa.schema(
     {"interval": pa.int64(), "identity": pa.int32(), "label": pa.string()}
@@ -35,7 +37,7 @@ SUBJECTS = pa.schema(
 class History:
     """`earlier` is the folder that an update carries on. A run that has no posts has no `terms`."""
 
-    recording: Recording
+    latent: Location
     communities: Location
     earlier: Location | None
     terms: Terms | None
@@ -43,7 +45,7 @@ class History:
     settings: Settings
 
     def write(self, folder: Location) -> None:
-        """Write the record, `subjects.parquet`, `evolution.json` and the last few snapshots."""
+        """Write the record, `subjects.parquet` and `evolution.json`."""
         record, timeline = self._record, self.timeline
         numbers = record.intervals.tolist()
         record.write(folder)
@@ -62,7 +64,6 @@ class History:
         evolution = {
             "last": numbers[-1],
             "recent": recent,
-            "snapshots": self._keep_snapshots(recent, folder),
             "labels": {str(one): timeline.label(one) for one in numbers},
             "predicted": timeline.label(timeline.last + 1),
             "identities": record.codes,
@@ -76,7 +77,7 @@ class History:
 
     @cached_property
     def _record(self) -> Record:
-        return Record.join(self.earlier, self.recording, self.communities)
+        return Record.join(self.earlier, self.latent, self.communities)
 
     @property
     def _first_rising(self) -> int:
@@ -91,11 +92,16 @@ class History:
         first = max(0, self._first_rising - WINDOW)
         active = self._record.ledger.active[first:].sum(axis=1)
         share = min(_SAMPLED_A_STEP * len(active), _MOST_SAMPLED) / max(1, active.sum())
-        user_ids = self.recording.user_ids
-        is_drawn = np.random.default_rng(self.settings.seed).random(len(user_ids)) < share
-        block = self.terms.read(
-            user_ids.filter(is_drawn) if share < 1 else None, int(intervals[first])
+        user_ids = self.terms.posts.user_ids
+        identities = (self.communities / "users.parquet").read_table(["identity"])["identity"]
+        identities = identities.fill_null(NO_COMMUNITY).to_numpy()
+        # A small community would otherwise have nobody in the sample.
+        shares = np.append(
+            np.maximum(share, _LEAST_SAMPLED / community_sizes(identities).clip(1)), share
         )
+        draws = np.random.default_rng(self.settings.seed).random(len(user_ids), np.float32)
+        drawn = user_ids.filter(draws < shares.astype(np.float32)[identities])
+        block = self.terms.read(drawn, int(intervals[first]))
         return Documents(block, len(self.terms.word_topics), intervals)
 
     def _subjects(self) -> list[dict[str, Any]]:
@@ -103,7 +109,9 @@ class History:
         if not (documents := self._documents):
             return []
         is_alive = record.ledger.sizes > 0
-        for step, codes in enumerate(record.codes_of(documents.user_ids)):
+        stored = community_columns(self.communities, "changes").read(documents.user_ids)
+        changes = unpack_changes(stored, places_in(documents.user_ids, stored["user_id"]))
+        for step, codes in enumerate(record.codes_of(len(documents.user_ids), changes)):
             # A long run describes its communities ever less often, and always when they change.
             is_due = (
                 step % (1 + step // _EVERY_STEP_UNTIL) == 0
@@ -178,12 +186,3 @@ class History:
         return [
             one for one in stored if one["interval"] < self._record.intervals[self._first_rising]
         ]
-
-    def _keep_snapshots(self, recent: list[int], folder: Location) -> list[int]:
-        new, kept = set(self.recording.intervals), []
-        for interval in recent:
-            source = self.recording.folder if interval in new else self.earlier
-            if source and (file := snapshot_file(source, interval)).exists():
-                file.copy_to(snapshot_file(folder, interval))
-                kept.append(interval)
-        return kept

@@ -18,6 +18,7 @@ from tlsm_spark.numeric.compiled import kernel
 
 # A user is left once the square of a step is this small.
 _MOST_STEPS, _SETTLED = 30, 1e-5
+_MOST_FOLLOWED_ROUNDS = 3
 # Neighbours learn of a smaller move only in the next round.
 _FELT_MOVE = 0.01
 _TILES, _TILE_ROWS = 16, (64, 1024)
@@ -101,6 +102,19 @@ def improve_block(
             starts = rows.indptr[tile.start :]
             spread(starts, rows.indices, rows.data, new - old, _FELT_MOVE, factor)
     return improved
+
+
+def follow(start: np.ndarray, pull: np.ndarray, gram: np.ndarray, rounds: int) -> np.ndarray:
+    """Move users in place from their `start`, while B = `gram` and the others' positions stay.
+
+    `pull` (users, dimensions) is  (GY)_u + (lambda / 4) y_u(t-1).
+    """
+    if rounds:
+        step = 1 / np.linalg.eigvalsh(gram)[-1]
+        transition, pull = np.eye(len(gram), dtype=np.float32) - step * gram, step * pull
+        for _ in range(min(rounds, _MOST_FOLLOWED_ROUNDS)):
+            _descend(transition, pull, start)
+    return start
 
 
 @kernel

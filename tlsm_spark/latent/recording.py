@@ -1,43 +1,50 @@
-"""What the history needs of the snapshots, noted during the latent stage's one pass."""
+"""The latent stage's table of users: where each one ends, and the track that leads there."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from tlsm_spark.config import Settings
-from tlsm_spark.numeric.arrays import from_bytes, groups, to_bytes
-from tlsm_spark.posts.intervals import Timeline
-from tlsm_spark.profiles.snapshots import Snapshot
+from tlsm_spark.numeric.arrays import (
+    from_lists,
+    from_ragged,
+    groups,
+    places_in,
+    starts_of,
+    to_bytes,
+    to_ragged,
+)
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.user_tables import Columns
 
-SNAPSHOT = "snapshots/{}.parquet"
-_RECORDING, _PART_ROWS = "recording", 200_000
-# Rows lie between -1 and 1, so 16 bits of fixed point lose nothing that matters.
-_SCALE = np.float32(2**15 - 1)
-
-
-def pack(rows: np.ndarray) -> np.ndarray:
-    return (rows.clip(-1, 1) * _SCALE).astype(np.int16)
+# Each user's predicted position, [h, x] and predicted topic shares, which are zero for one who
+# wrote no word.
+VECTORS = ("embeddings", "memories", "shares")
+TRACK = ("intervals", "levels")
+TOPIC_SHARES = "topic-shares.parquet"
 
 
-def unpack(packed: np.ndarray) -> np.ndarray:
-    return packed / _SCALE
+def latent_columns(latent: Location, *names: str) -> Columns:
+    return Columns([latent / "users"], names)
 
 
-def write_rows(file: Location, user_ids: pa.Array, packed: np.ndarray) -> None:
-    _write_plainly(file, pa.table({"user_id": user_ids, "row": to_bytes(packed)}))
+def read_vectors(latent: Location, name: str, user_ids: pa.Array) -> np.ndarray:
+    """Return one of the `VECTORS` of these sorted users, who are one or more."""
+    rows = latent_columns(latent, name).read(user_ids).sort_by("user_id")
+    return from_ragged(rows[name], np.float32)[0].reshape(len(rows), -1)
 
 
-def _write_plainly(file: Location, table: pa.Table) -> None:
-    with file.writing() as path:
-        pq.write_table(table, path, compression="none", use_dictionary=["interval"])
+def read_positions(latent: Location) -> tuple[pa.Array, np.ndarray]:
+    """Return the ids and the positions of all the users who have one."""
+    table = (latent / "embeddings.parquet").read_table().sort_by("user_id")
+    return table["user_id"].combine_chunks(), from_lists(table["vector"])
 
 
-def snapshot_file(folder: Location, interval: int) -> Location:
-    return folder / SNAPSHOT.format(interval)
+def vector_columns(*vectors: np.ndarray) -> dict[str, pa.Array]:
+    is_placed = vectors[0].any(axis=1, keepdims=True)
+    packed = (to_bytes((one * is_placed).astype(np.float32)) for one in vectors)
+    return dict(zip(VECTORS, packed, strict=True))
 
 
 def to_levels(positions: np.ndarray) -> np.ndarray:
@@ -45,74 +52,65 @@ def to_levels(positions: np.ndarray) -> np.ndarray:
     return np.rint(positions * 127).astype(np.int8)
 
 
-class Recorder:
-    """Keeps every interval's positions and topic shares, and the last few snapshots."""
-
-    def __init__(
-        self, user_ids: pa.Array, timeline: Timeline, settings: Settings, latent: Location
-    ) -> None:
-        self._user_ids, self._folder = user_ids, latent / _RECORDING
-        self._since = int(timeline.intervals[-settings.evolution.intervals :][0])
-        self._topic_shares: dict[int, list[float]] = {}
-        self._pending: list[pa.Table] = []
-        self._parts = self._pending_rows = 0
-
-    def note(self, snapshot: Snapshot, positions: np.ndarray) -> None:
-        """`positions` are those of the snapshot's users, once it is solved."""
-        interval, users = snapshot.interval, snapshot.users
-        self._topic_shares[interval] = snapshot.topic_shares.tolist()
-        if interval >= self._since:
-            file = snapshot_file(self._folder, interval)
-            write_rows(file, self._user_ids.take(users), pack(snapshot.preferences))
-        columns = [
-            np.full(len(users), interval),
-            users.astype(np.int32),
-            to_bytes(to_levels(positions)),
-        ]
-        self._pending.append(pa.table(columns, ["interval", "user", "levels"]))
-        self._pending_rows += len(users)
-        if self._pending_rows >= _PART_ROWS:
-            self._flush()
-
-    def close(self) -> None:
-        self._flush()
-        (self._folder / "users.parquet").write_table(pa.table({"user_id": self._user_ids}))
-        topic_shares = {
-            "interval": pa.array(self._topic_shares, pa.int64()),
-            "shares": pa.array(self._topic_shares.values(), pa.list_(pa.float32())),
-        }
-        (self._folder / "topic-shares.parquet").write_table(pa.table(topic_shares))
-
-    def _flush(self) -> None:
-        if self._pending:
-            file = self._folder / f"positions/{self._parts:06}.parquet"
-            _write_plainly(file, pa.concat_tables(self._pending))
-            self._pending, self._pending_rows, self._parts = [], 0, self._parts + 1
-
-
 @dataclass(frozen=True)
-class Recording:
-    """What a latent stage recorded: in an update that carries on, only the intervals it solved."""
+class Track:
+    """Some users' positions, as `levels`, in each interval in which they were active.
 
-    folder: Location
-    user_ids: pa.Array
-    topic_shares: pa.Table
+    An update that carries on has only the intervals that it solved.
+    """
+
+    users: np.ndarray
+    intervals: np.ndarray
+    levels: np.ndarray
 
     @classmethod
-    def load(cls, latent: Location) -> Recording:
-        folder = latent / _RECORDING
-        user_ids = (folder / "users.parquet").read_table()["user_id"].combine_chunks()
-        return cls(folder, user_ids, (folder / "topic-shares.parquet").read_table())
+    def of(cls, user_ids: pa.Array, rows: pa.Table, dimensions: int) -> Track:
+        rows = rows.sort_by("user_id")
+        intervals, starts = from_ragged(rows["intervals"], np.int64)
+        users = np.repeat(places_in(user_ids, rows["user_id"]), np.diff(starts))
+        return cls(users, intervals, from_ragged(rows["levels"], (np.int8, (dimensions,)))[0])
 
-    @property
-    def intervals(self) -> list[int]:
-        return self.topic_shares["interval"].to_pylist()
+    def through(self, intervals: list[int]) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
+        """Yield each interval, with its ascending active users, if any, and their levels."""
+        rows_of = dict(groups(self.intervals))
+        for interval in intervals:
+            rows = rows_of.get(interval, self.users[:0])
+            yield interval, self.users[rows], self.levels[rows]
 
-    def positions(self) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
-        """Yield each interval, its active users and their positions as levels."""
-        files = (entry.location for entry in self.folder.glob("positions/*.parquet"))
-        for file in sorted(files, key=lambda file: file.name):
-            table = file.read_table()
-            users, levels = table["user"].to_numpy(), from_bytes(table["levels"], np.int8)
-            for interval, rows in groups(table["interval"].to_numpy()):
-                yield interval, users[rows], levels[rows]
+
+class Recorder:
+    """Notes a block's track, and its sums of the `topic_shares` in each interval."""
+
+    def __init__(self, users: int, dimensions: int) -> None:
+        self.topic_shares: dict[int, np.ndarray] = {}
+        self._count, nobody = users, np.zeros(0, np.int64)
+        self._steps = [(nobody, nobody, np.zeros((0, dimensions), np.int8))]
+
+    def note(
+        self, interval: int, users: np.ndarray, positions: np.ndarray, topic_shares: np.ndarray
+    ) -> None:
+        self.topic_shares[interval] = topic_shares
+        self._steps.append((users, np.full(len(users), interval), to_levels(positions)))
+
+    def columns(self) -> dict[str, pa.Array]:
+        users, *track = map(np.concatenate, zip(*self._steps, strict=True))
+        order, starts = np.argsort(users, kind="stable"), starts_of(users, self._count)
+        return {name: to_ragged(one[order], starts) for name, one in zip(TRACK, track, strict=True)}
+
+
+def write_topic_shares(of_blocks: list[dict[int, np.ndarray]], latent: Location) -> int:
+    """Write everyone's sums in each interval that has a word, and return how many there are."""
+    sums: dict[int, np.ndarray] = {}
+    for interval, shares in (pair for block in of_blocks for pair in block.items()):
+        sums[interval] = sums.get(interval, 0) + shares.astype(np.float64)
+    intervals = sorted(sums)
+    columns = {
+        "interval": pa.array(intervals, pa.int64()),
+        "shares": pa.array([sums[one].astype("f4") for one in intervals], pa.list_(pa.float32())),
+    }
+    (latent / TOPIC_SHARES).write_table(pa.table(columns))
+    return len(intervals)
+
+
+def recorded_intervals(latent: Location) -> list[int]:
+    return list((latent / TOPIC_SHARES).read_table(["interval"])["interval"].to_pylist())

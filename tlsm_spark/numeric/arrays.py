@@ -1,11 +1,15 @@
 """Small helpers on arrays that several stages share."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import DTypeLike
 from scipy import sparse
+
+type Strings = pa.Array | pa.ChunkedArray
 
 
 def row_lengths(rows: np.ndarray) -> np.ndarray:
@@ -71,7 +75,7 @@ def from_lists(column: pa.ChunkedArray) -> np.ndarray:
 
 def to_bytes(rows: np.ndarray) -> pa.Array:
     """Return each row as one binary value, which the JVM moves far faster than a list."""
-    buffer = pa.py_buffer(np.ascontiguousarray(rows))
+    buffer = pa.py_buffer(np.ascontiguousarray(rows).reshape(-1).view(np.uint8))
     return pa.Array.from_buffers(
         pa.binary(rows.shape[1] * rows.itemsize), len(rows), [None, buffer]
     )
@@ -81,3 +85,35 @@ def from_bytes(column: pa.ChunkedArray, kind: type = np.float32) -> np.ndarray:
     """Return a column that `to_bytes` made from rows of this `kind` as a matrix."""
     fixed = column.cast(pa.binary(len(column[0].as_py()))).combine_chunks()
     return np.frombuffer(fixed.buffers()[1], kind).reshape(len(fixed), -1)
+
+
+def to_ragged(values: np.ndarray, starts: np.ndarray) -> pa.Array:
+    """Return `values[starts[i] : starts[i + 1]]` as the i-th binary value of a column."""
+    flat = np.ascontiguousarray(values).reshape(-1).view(np.uint8)
+    offsets = starts.astype(np.int64) * (values.itemsize * math.prod(values.shape[1:]))
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(flat)]
+    return pa.Array.from_buffers(pa.large_binary(), len(starts) - 1, buffers)
+
+
+def from_ragged(column: pa.ChunkedArray, kind: DTypeLike) -> tuple[np.ndarray, np.ndarray]:
+    """Return the `values` and `starts` that `to_ragged` was given. A `kind` may be a row's."""
+    if not len(column):
+        return np.zeros(0, kind), np.zeros(1, np.int64)
+    packed = column.cast(pa.large_binary()).combine_chunks()
+    offsets = np.frombuffer(packed.buffers()[1], np.int64)[packed.offset :][: len(packed) + 1]
+    starts = (offsets - offsets[0]) // np.dtype(kind).itemsize
+    return np.frombuffer(packed.buffers()[2], kind, starts[-1], offsets[0]), starts
+
+
+def starts_of(owners: np.ndarray, count: int) -> np.ndarray:
+    """Return where the entries of each of `count` owners start, once they are sorted by owner."""
+    return np.append(0, np.cumsum(np.bincount(owners, minlength=count)))
+
+
+def places_in(ordered: Strings, wanted: Strings) -> np.ndarray:
+    """Return each wanted value's place among the `ordered` ones, or -1. It builds no hash table."""
+    if not len(ordered):
+        return np.full(len(wanted), -1)
+    places = pc.search_sorted(ordered, wanted).fill_null(0).to_numpy().astype(np.int64)
+    is_found = pc.equal(ordered.take(places.clip(max=len(ordered) - 1)), wanted).fill_null(False)
+    return np.where(is_found.to_numpy(zero_copy_only=False), places, -1)

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tlsm_spark.errors import UserError
+from tlsm_spark.numeric.arrays import Strings
 
-type Strings = pa.Array | pa.ChunkedArray
 _SUGGESTIONS = 5
 
 

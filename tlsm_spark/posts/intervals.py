@@ -12,6 +12,8 @@ from tlsm_spark.errors import UserError
 from tlsm_spark.posts.calendar import Calendar
 
 MOST_INTERVALS = 20_000
+# When a user posted is kept as a bit for each of so many equal parts of an interval.
+SLOTS = 7
 _COMPARED_INTERVALS, _SLACK, _THIN = 28, 0.05, 0.25
 
 
@@ -39,6 +41,10 @@ class Timeline:
     def last(self) -> int:
         return int(self.intervals[-1])
 
+    def most_documents(self, users: int) -> int:
+        """The most pairs of a user and an interval with a post that there can be."""
+        return int(np.minimum(self.posts, users).sum())
+
     def coverage(self, interval: int) -> float:
         """The share of an interval's posts that the dump holds: under 1 if it stops within it."""
         return self.last_coverage if interval == self.last else 1
@@ -60,6 +66,11 @@ class Timeline:
 
     def start_of(self, interval: int) -> datetime:
         return self.calendar.start_of(interval)
+
+    def bounds(self) -> np.ndarray:
+        """Return the Unix times (2, intervals) at which the intervals start and end."""
+        ends = self.intervals.tolist(), (self.intervals + 1).tolist()
+        return np.array([[self.start_of(one).timestamp() for one in end] for end in ends], np.int64)
 
     def label(self, interval: int) -> str:
         return self.calendar.label(interval)

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 
 from tlsm_spark.config import Settings
 from tlsm_spark.errors import NothingNew, UserError
+from tlsm_spark.numeric.arrays import places_in
 from tlsm_spark.posts.census import (
     ACTIVITY,
     STRAY,
@@ -80,7 +81,8 @@ def write_merged(merge: Merge, settings: Settings, folder: Location) -> dict[str
         parts[:0] = [
             _ended(one, since) for one in earlier.parts if one.start is None or one.start < since
         ]
-        users = pa.concat_arrays([earlier.user_ids, users]).unique().sort()
+        newcomers = users.filter(places_in(earlier.user_ids, users) < 0)
+        users = pa.concat_arrays([earlier.user_ids, newcomers]).sort()
     marks = earlier.marks + marks_of(merge.files, dump, census.skipped, settings.input)
     write_index(census, users, parts, marks, folder)
     had_handles = (earlier.folder / HAS_HANDLES).read_json()

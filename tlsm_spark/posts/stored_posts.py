@@ -1,6 +1,6 @@
 """The posts that a run keeps: a part for its first input, and one for each update."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from typing import NamedTuple
 
@@ -17,6 +17,7 @@ from tlsm_spark.posts.withdrawals import is_notice
 from tlsm_spark.runtime.session import separate_session
 from tlsm_spark.storage.location import Location, literal_reader
 from tlsm_spark.storage.stages import StageStore
+from tlsm_spark.storage.user_frames import among
 
 HAS_HANDLES = "has-handles.json"
 _NEVER_SPLIT = str(2**40)
@@ -48,6 +49,7 @@ class Posts:
     user_ids: pa.Array
     timeline: Timeline
     activity: pa.Table
+    is_sample: bool = False
 
     @classmethod
     def load(cls, folder: Location, settings: Settings) -> Posts:
@@ -58,6 +60,16 @@ class Posts:
     @property
     def key(self) -> str:
         return self.folder.name
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The number of users, and the most documents that they can have."""
+        return len(self.user_ids), self.timeline.most_documents(len(self.user_ids))
+
+    @property
+    def roster(self) -> Location:
+        """The file that lists the `user_ids`."""
+        return self.folder / "users.parquet"
 
     @cached_property
     def table(self) -> DataFrame:
@@ -77,7 +89,14 @@ class Posts:
         spark.conf.set("spark.sql.files.maxPartitionBytes", _NEVER_SPLIT)
         spark.conf.set("spark.sql.files.openCostInBytes", _NEVER_SPLIT)
         start = max(self.timeline.calendar.first_hour(interval), self.span[0])
-        return self.between(spark, start, self.span[1] + 1).select(*POST_COLUMNS)
+        posts = self.between(spark, start, self.span[1] + 1).select(*POST_COLUMNS)
+        return among(posts, self.user_ids) if self.is_sample else posts
+
+    def of_sample(self, user_ids: pa.Array) -> Posts:
+        """Return the same run with these users' posts alone."""
+        if len(user_ids) == len(self.user_ids):
+            return self
+        return replace(self, user_ids=user_ids, is_sample=True)
 
     @property
     def span(self) -> tuple[int, int]:
@@ -118,7 +137,7 @@ class Posts:
 
     def users(self, spark: SparkSession) -> DataFrame:
         reader = literal_reader(spark).schema("user_id string")
-        return reader.parquet((self.folder / "users.parquet").uri)
+        return reader.parquet(self.roster.uri)
 
     def _is_in(self, start: int | None, end: int | None) -> Column:
         time, zone = F.col("created_at"), self.timeline.calendar.zone

@@ -5,10 +5,9 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import pyarrow.compute as pc
-
 from tlsm_spark.config import Settings, changed
 from tlsm_spark.errors import NothingNew, UserError
+from tlsm_spark.numeric.arrays import places_in
 from tlsm_spark.posts.census import STRAY
 from tlsm_spark.posts.files import fingerprint
 from tlsm_spark.posts.marks import unread
@@ -88,7 +87,7 @@ def _with_update(
     # Strays are counted afresh, since new posts may have reached some.
     were, are = (sum(one.strays["posts"].to_pylist()) for one in (earlier, posts))
     skipped[STRAY] = record["skipped"].get(STRAY, 0) - were + are
-    newcomers = len(posts.user_ids) - pc.is_in(posts.user_ids, earlier.user_ids).true_count
+    newcomers = int((places_in(earlier.user_ids, posts.user_ids) < 0).sum())
     return {
         **{name: record[name] for name in ("input", "formats", "ignored_files")},
         "origin": record.get("origin"),

@@ -10,6 +10,7 @@ where m is the mean agenda. Writing on the news of the day as much as everyone d
 """
 
 from collections import deque
+from copy import copy
 
 import numpy as np
 import pyarrow as pa
@@ -29,17 +30,26 @@ class Agenda:
         self._totals = np.ones(topics, np.float32)
         self._recent: deque[np.ndarray] = deque(maxlen=_USUAL_INTERVALS)
         self._last_coverage = 1.0
+        self._by_interval: dict[int, np.ndarray] = {}
+        self._is_settled = False
 
     @property
     def mean(self) -> np.ndarray:
         return self._totals / self._totals.sum()
 
-    def update(self, totals: np.ndarray, coverage: float) -> np.ndarray:
+    def update(self, interval: int, totals: np.ndarray, coverage: float) -> np.ndarray:
         """Take in an interval's sum of w s, and return its agenda a_t (topics,)."""
-        self._totals = self._totals + totals
-        self._recent.append((totals + _PRIOR * self.mean) / (totals.sum() + _PRIOR))
-        self._last_coverage = coverage
-        return self._recent[-1]
+        if not self._is_settled:
+            self._totals = self._totals + totals
+            self._recent.append((totals + _PRIOR * self.mean) / (totals.sum() + _PRIOR))
+            self._last_coverage, self._by_interval[interval] = coverage, self._recent[-1]
+        return self._by_interval.get(interval, self.mean)
+
+    def settled(self) -> Agenda:
+        """Return a copy that gives other users these agendas, and takes nothing in."""
+        settled = copy(self)
+        settled._is_settled = True
+        return settled
 
     def forecast(self) -> np.ndarray:
         """Return the next agenda. A last interval counts only so far as the dump covers it."""
@@ -49,8 +59,9 @@ class Agenda:
         blend = np.median(self._recent, axis=0) ** (1 - weight) * self._recent[-1] ** weight
         return blend / blend.sum()
 
-    def to_table(self) -> pa.Table:
-        return pa.table({"row": to_lists(np.array([self._totals, *self._recent]))})
+    def keep_checkpoint(self) -> None:
+        """Note, as `checkpoint`, the table that `restore` takes."""
+        self.checkpoint = pa.table({"row": to_lists(np.array([self._totals, *self._recent]))})
 
     def restore(self, table: pa.Table) -> None:
         self._totals, *recent = from_lists(table["row"])
@@ -60,9 +71,9 @@ class Agenda:
 class Affinity:
     """Holds the two sums of f, (users, topics), as of each user's last active interval."""
 
-    def __init__(self, users: int, topics: int, decay: float) -> None:
-        self.agenda, self._decay = Agenda(topics), decay
-        self.given, self.expected = np.zeros((2, users, topics), np.float32)
+    def __init__(self, users: int, agenda: Agenda, decay: float) -> None:
+        self.agenda, self._decay = agenda, decay
+        self.given, self.expected = np.zeros((2, users, len(agenda.mean)), np.float32)
         self.last_seen = np.zeros(users, np.int64)
 
     def update(
@@ -71,7 +82,8 @@ class Affinity:
         """Take in an interval's topic counts (active users, topics)."""
         weights = np.sqrt(counts.sum(axis=1, keepdims=True))
         shares = counts / weights.clip(1e-12)
-        agenda = self.agenda.update(shares.sum(axis=0, dtype=float).astype(np.float32), coverage)
+        totals = shares.sum(axis=0, dtype=float).astype(np.float32)
+        agenda = self.agenda.update(interval, totals, coverage)
         fading = self._fading(users, interval)
         self.given[users] = fading * self.given[users] + shares
         self.expected[users] = fading * self.expected[users] + weights * agenda

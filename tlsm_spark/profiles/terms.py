@@ -7,7 +7,6 @@ With n_ut the counts of user u in interval t, the profile as of T is
 Decay shrinks all of a silent user's counts alike, so only posting changes a profile.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,7 +14,6 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from tlsm_spark.numeric.arrays import groups
 from tlsm_spark.topics.engagement import KINDS, count_terms, kinds_of
 from tlsm_spark.topics.tokens import recount
 
@@ -79,10 +77,18 @@ class TermCounts:
     intervals: np.ndarray
     counts: sparse.csr_array
 
-    def by_interval(self) -> Iterator[tuple[int, np.ndarray, sparse.csr_array]]:
-        """Yield each interval in order, its ascending users and their counts."""
-        for interval, rows in groups(self.intervals):
-            yield interval, self.users[rows], self.counts[rows]
+    def where(self, is_kept: np.ndarray) -> TermCounts:
+        """Keep some of the documents."""
+        if is_kept.all():
+            return self
+        rows = np.flatnonzero(is_kept)
+        return TermCounts(self.user_ids, self.users[rows], self.intervals[rows], self.counts[rows])
+
+    def of_users(self, users: np.ndarray) -> TermCounts:
+        """Keep these ascending users, and number them from 0."""
+        kept = self.where(np.isin(self.users, users))
+        places = np.searchsorted(users, kept.users)
+        return TermCounts(self.user_ids.take(users), places, kept.intervals, kept.counts)
 
     def decayed(self, before: int, decay: float) -> sparse.csr_array:
         """Return the (users, terms) sums of the intervals `before` that one.

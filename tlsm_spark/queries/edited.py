@@ -1,7 +1,7 @@
 """A run as its user has edited it. The stored stages stay the model's own."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from itertools import chain, zip_longest
 from typing import Any
@@ -11,9 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tlsm_spark.communities.members import strengths
+from tlsm_spark.communities.stored_changes import FLOW, summed
 from tlsm_spark.queries.edits import Edits
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.migrations import topic_shares_file
 
 Described = dict[str, Any]
 
@@ -31,18 +33,22 @@ class Edited(RunResults):
 
     def table(self, name: str) -> pa.Table:
         table = super().table(name)
-        if not self.edits.merged or name not in ("members", "counts", "subjects"):
+        if not self.edits.merged or name not in ("counts", "subjects"):
             return table
         if name == "subjects":
             return self._merged_subjects(table)
-        table = self._recoded(table, "identity")
-        if name == "members":
-            table = self._recoded(table, "came_from")
-            return table.filter(pc.not_equal(table["identity"], table["came_from"]).fill_null(True))
-        keys = ["interval", "identity"]
-        tallies = [column for column in table.column_names if column not in keys]
-        sums = table.group_by(keys, use_threads=False).aggregate([(x, "sum") for x in tallies])
-        return sums.rename_columns([*keys, *tallies]).sort_by("interval")
+        return summed(self._recoded(table, "identity"), ["interval", "identity"])
+
+    def changes(self, rows: np.ndarray | None = None) -> Iterator[pa.Table]:
+        return map(self._between_merged, super().changes(rows))
+
+    @cached_property
+    def flows(self) -> pa.Table:
+        return summed(self._between_merged(super().flows), FLOW)
+
+    @cached_property
+    def summed_interests(self) -> pa.Table:
+        return self._recoded(super().summed_interests, "identity")
 
     @cached_property
     def descriptions(self) -> dict[str, list[Described]]:
@@ -72,7 +78,9 @@ class Edited(RunResults):
         strength = users["strength"].to_numpy().copy()
         rows = np.flatnonzero(pc.is_in(users["identity"], self._kept).to_numpy())
         if len(rows):
-            strength[rows] = strengths(numbers.take(rows).to_numpy(), self._model.positions[rows])
+            strength[rows] = strengths(
+                numbers.take(rows).to_numpy(), self.vectors("embeddings", rows)
+            )
         stays = pc.equal(users["identity"], users["destination"]).fill_null(False)
         columns = {name: pc.if_else(stays, None, users[name]) for name in ("p_move", "destination")}
         columns |= {"community": numbers, "strength": pa.array(strength, from_pandas=True)}
@@ -85,10 +93,10 @@ class Edited(RunResults):
         if not self.edits.merged:
             return stored
         from tlsm_spark.history.events import find_events, largest_change
-        from tlsm_spark.history.record import TOPIC_SHARES, Record
+        from tlsm_spark.history.record import Record
 
-        members, counts, shares = map(self.table, ("members", "counts", TOPIC_SHARES))
-        record = Record(members, counts, shares, first_new=0, codes=stored["identities"])
+        counts, shares = map(self.table, ("counts", topic_shares_file(self.record)))
+        record = Record(self.flows, counts, shares, first_new=0, codes=stored["identities"])
         intervals = record.intervals.tolist()
         events = [one.dated(intervals) for one in find_events(record.ledger)] + [
             one
@@ -117,13 +125,21 @@ class Edited(RunResults):
         codes = pc.coalesce(self._kept.take(places), table[name].cast(pa.int32()))
         return table.set_column(table.column_names.index(name), name, codes)
 
+    def _between_merged(self, changes: pa.Table) -> pa.Table:
+        if not self.edits.merged:
+            return changes
+        changes = self._recoded(self._recoded(changes, "identity"), "came_from")
+        return changes.filter(
+            pc.not_equal(changes["identity"], changes["came_from"]).fill_null(True)
+        )
+
     def _joined(self, identity: int, parts: list[Described]) -> Described:
         """The parts' ranges add up to a cautious one. Stability is of the model's own borders."""
         if [one["identity"] for one in parts] == [identity]:
             return dict(parts[0])
         parts = sorted(parts, key=lambda one: one["identity"] != identity)
         counted = ("size", "active", "expected_active", "expected_change")
-        sums = {key: round(sum(one[key] for one in parts), 1) for key in counted}
+        sums = {key: round(sum(one[key] or 0 for one in parts), 1) for key in counted}
         trends = {one["trend"] for one in parts}
         return (parts[0] | sums) | {
             "identity": identity,
@@ -141,7 +157,7 @@ class Edited(RunResults):
         if not count:
             return []
         rows = np.flatnonzero(self.users["identity"].fill_null(-1).to_numpy() == identity)
-        shares = self.p_active.to_numpy()[rows] @ self.shares[rows]
+        shares = self.p_active.to_numpy()[rows] @ self.vectors("shares", rows)
         return [
             {"topic": topic, "share": round(float(shares[topic] / shares.sum()), 3)}
             for topic in np.argsort(-shares)[:count].tolist()

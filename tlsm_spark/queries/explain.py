@@ -5,11 +5,10 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from tlsm_spark.communities.members import community_sums
 from tlsm_spark.history.labels import code_of
-from tlsm_spark.numeric.arrays import largest, unit_rows
+from tlsm_spark.numeric.arrays import from_lists, largest, unit_rows
 from tlsm_spark.queries.results import RunResults
 
 _TOPICS, _LEAST_SHARE = 5, 0.03
@@ -18,9 +17,9 @@ _TOPICS, _LEAST_SHARE = 5, 0.03
 def explain_user(run: RunResults, name: str, count: int) -> dict[str, Any]:
     row = run.find_user(name)
     (user,) = run.users.slice(row, 1).to_pylist()
-    community, position = user["community"], run.positions[row]
+    community, (position,) = user["community"], run.vectors("embeddings", np.array([row]))
     nearest = _next_nearest(run, user, position)
-    similarity = run.positions @ position
+    similarity = np.concatenate([one @ position for _, one in run.vector_blocks("embeddings")])
     similarity[row] = 0
     p_active = run.p_active[row].as_py()
     return {
@@ -38,7 +37,7 @@ def explain_user(run: RunResults, name: str, count: int) -> dict[str, Any]:
         "last_seen": run.label_of(user["last_seen"]) if user["intervals"] else None,
         "topics": _topics(run, row) if position.any() and run.topics else [],
         "nearest_users": ranked_users(run, similarity, similarity, count),
-        "path": _path(run, user),
+        "path": _path(run, row),
     }
 
 
@@ -78,24 +77,28 @@ def leading_topics(run: RunResults, interests: np.ndarray) -> list[dict[str, Any
 
 def _topics(run: RunResults, row: int) -> list[dict[str, Any]]:
     """The user's leading topics, beside their shares in the community and among everyone."""
-    totals = run.memories.sum(axis=1)
-    weights = (totals > 0) / totals.clip(1e-12)
-    is_fellow = run.membership == run.membership[row]
-    everyone, fellows = (chosen @ run.memories for chosen in (weights, weights * is_fellow))
+    sums = from_lists(run.summed_interests["sums"])
+    identities = run.summed_interests["identity"].fill_null(-1).to_numpy()
+    own = run.users["identity"][row].as_py()
+    everyone, fellows = (
+        sums.sum(axis=0),
+        sums[identities == (-1 if own is None else own)].sum(axis=0),
+    )
+    (memory,) = run.vectors("memories", np.array([row]))[:, : len(everyone)]
     return [
         one
         | {
             "community_share": round(float(fellows[one["topic"]] / fellows.sum()), 3),
             "overall_share": round(float(everyone[one["topic"]] / everyone.sum()), 3),
         }
-        for one in leading_topics(run, run.memories[row])
+        for one in leading_topics(run, memory)
     ]
 
 
-def _path(run: RunResults, user: dict[str, Any]) -> list[dict[str, Any]]:
+def _path(run: RunResults, row: int) -> list[dict[str, Any]]:
     """Each stay in one community, from the user's first interval to the run's last."""
-    members, numbers = run.table("members"), list(map(int, run.evolution["labels"]))
-    steps = members.filter(pc.equal(members["user_id"], user["user_id"])).to_pylist()
+    numbers = list(map(int, run.evolution["labels"]))
+    steps = [step for block in run.changes(np.array([row])) for step in block.to_pylist()]
     arrivals = [next(stay) for _, stay in groupby(steps, lambda step: step["identity"])]
     ends = [numbers[bisect_left(numbers, one["interval"]) - 1] for one in arrivals[1:]]
     path = [

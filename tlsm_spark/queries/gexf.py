@@ -11,14 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from tlsm_spark.errors import UserError
-from tlsm_spark.graphs.edges import from_edge_table
 from tlsm_spark.history.labels import code_of
-from tlsm_spark.numeric.arrays import from_bytes, slices
+from tlsm_spark.numeric.arrays import slices
 from tlsm_spark.queries.colours import colour_of
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.queries.tables import shown_names
-from tlsm_spark.storage.migrations import as_signed_rows
 
 _NOT_XML = re.compile("[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 _ATTRIBUTES = {
@@ -60,31 +57,31 @@ def write_gexf(run: RunResults, interval: str | None, path: Path) -> None:
 
 
 def _predicted(run: RunResults) -> tuple[np.ndarray, list[int | None], sparse.csr_array]:
-    rows = run.in_shown_order(np.flatnonzero(run.users["intervals"].to_numpy()))
-    edges, users = run.file("prediction", "edges.parquet").read_table(), run.users.take(rows)
-    return rows, users["identity"].to_pylist(), from_edge_table(edges, users["user_id"])
+    placed = np.flatnonzero(run.users["intervals"].to_numpy())
+    rows, graph = _joined(run, placed, run.positions[placed], run.settings.communities.neighbours)
+    return rows, run.users["identity"].take(rows).to_pylist(), graph
 
 
 def _snapshot(run: RunResults, label: str) -> tuple[np.ndarray, list[int | None], sparse.csr_array]:
-    # These bring in numba and pyspark, which no other export needs.
-    from tlsm_spark.graphs.join import local_neighbour_graph
-    from tlsm_spark.latent.recording import SNAPSHOT, unpack
+    from tlsm_spark.queries.past_snapshots import snapshot_rows
 
-    kept = {run.label_of(one): one for one in run.evolution["snapshots"]}
-    if label not in kept:
-        first, *_, last = [*kept, *kept] or ["-", "-"]
-        raise UserError(
-            f"The run keeps no snapshot '{label}'. It has {len(kept)}, from {first} to {last}; "
-            "the setting evolution.intervals keeps more."
-        )
-    table = run.file("answers", SNAPSHOT.format(kept[label])).read_table()
-    settings, stored = run.settings, run.rows_of(table["user_id"])
-    vectors = unpack(as_signed_rows(run.record, from_bytes(table["row"], np.int16)))
-    graph = local_neighbour_graph(vectors, settings.graph.neighbours, settings.graph, settings.seed)
-    rows = run.in_shown_order(stored)
-    order = pc.index_in(rows, pa.array(stored)).to_numpy()
-    then = run.identities_at(kept[label])[rows]
-    return rows, pa.array(then, mask=then < 0).to_pylist(), graph[order][:, order]
+    interval = run.find_interval(label)
+    rows, graph = _joined(run, *snapshot_rows(run, interval), run.settings.graph.neighbours)
+    then = run.identities_at(interval, rows)
+    return rows, pa.array(then, mask=then < 0).to_pylist(), graph
+
+
+def _joined(
+    run: RunResults, rows: np.ndarray, vectors: np.ndarray, count: int
+) -> tuple[np.ndarray, sparse.csr_array]:
+    """Return the users' rows in the order to show, and the graph of each one's nearest."""
+    # This brings in numba and pyspark, which no other export needs.
+    from tlsm_spark.graphs.join import local_neighbour_graph
+
+    graph = local_neighbour_graph(vectors, count, run.settings.graph, run.settings.seed)
+    shown = run.in_shown_order(rows)
+    order = pc.index_in(shown, pa.array(rows)).to_numpy()
+    return shown, graph[order][:, order]
 
 
 def _nodes(

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 from tlsm_spark.forecast.applications import affinities
 from tlsm_spark.forecast.bulk_scores import BulkScorer
-from tlsm_spark.forecast.stored_readers import read_users, unpack_rows
-from tlsm_spark.numeric.arrays import from_lists, slices
+from tlsm_spark.forecast.stored_readers import reader_columns, unpack_habits, unpack_rows
+from tlsm_spark.numeric.arrays import slices
 from tlsm_spark.queries.articles import Article
 from tlsm_spark.queries.matching import (
     as_terms,
@@ -28,7 +28,7 @@ from tlsm_spark.queries.matching import (
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.queries.texts import Texts
 from tlsm_spark.runtime.threads import two_at_a_time
-from tlsm_spark.storage.location import literal_reader
+from tlsm_spark.storage.location import Location
 
 if TYPE_CHECKING:
     from pyspark import Broadcast
@@ -81,7 +81,7 @@ class PersonalLists:
         if not len(users):
             return SCHEMA.empty_table()
         profiles = unpack_rows(users["profile"], len(self.scorers[0].views))
-        habits = from_lists(users["habits"])
+        habits = unpack_habits(users["habits"])
         batches = (one.scores(profiles, habits) for one in self.scorers)
         lists = self.offer.lists(users["user_id"].combine_chunks(), batches)
         return lists.set_column(4, "score", pa.array(expit(lists["score"].to_numpy())))
@@ -108,8 +108,10 @@ def lists_for_everyone(
     }
     if not run.has_ranker:
         return _communities_lists(run, offer, texts), summary
+    readers, known = run.readers_among(authors[authors >= 0])
+    authors = np.where(authors >= 0, np.searchsorted(known, authors), -1)
     scorers = [
-        run.ranker.for_many_users(run.readers, as_terms(run, offered[batch], authors[batch]))
+        run.ranker.for_many_users(readers, as_terms(run, offered[batch], authors[batch]))
         for batch in slices(len(offered), _BATCH_ARTICLES)
     ]
     personal = PersonalLists(offer, scorers)
@@ -133,17 +135,18 @@ def _communities_lists(run: RunResults, offer: Offer, texts: Texts) -> Iterator[
 
 
 def _here(run: RunResults, personal: PersonalLists) -> Iterator[pa.Table]:
-    users = read_users(run.file("readers", "habits.parquet").parent)
-    return two_at_a_time(personal.of, (users[one] for one in slices(len(users), _BLOCK_USERS)))
+    pieces = reader_columns(run.file("readers", "users").parent).pieces()
+    blocks = (piece[one] for piece in pieces for one in slices(len(piece), _BLOCK_USERS))
+    return two_at_a_time(personal.of, blocks)
 
 
 def _on_executors(
     run: RunResults, personal: PersonalLists, spark: SparkSession
 ) -> Iterator[pa.Table]:
     """The lists wait on the executors, and reach the driver a partition at a time."""
-    habits = run.file("readers", "habits.parquet")
-    profiles = literal_reader(spark).parquet((habits.parent / "profiles").uri)
-    users = profiles.join(literal_reader(spark).parquet(habits.uri), "user_id")
+    from tlsm_spark.storage.user_frames import frame_of
+
+    users = frame_of(reader_columns(Location(spark, run.file("readers", "users").parent.uri)))
     tasks = max(spark.sparkContext.defaultParallelism, len(run.users) // (8 * _BLOCK_USERS))
     users = users.repartitionByRange(tasks, "user_id").sortWithinPartitions("user_id")
     shared = spark.sparkContext.broadcast(personal)

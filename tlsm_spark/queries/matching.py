@@ -39,18 +39,21 @@ def recommend_articles(
     row = None if user is None else run.find_user(user)
     number = run.find_community(str(community)) if row is None else int(run.membership[row])
     texts, authors = read_texts(run, articles), author_rows(run, articles)
-    if row is not None and not run.has_interests(row):
-        raise UserError(f"{user} wrote no word that the topics know, so has no known interests.")
     members = np.flatnonzero(run.membership == number) if number >= 0 else np.array([row])
     if not run.has_ranker:
+        _require_interests(row is None or run.memories[row].any(), user)
         together = np.zeros(len(members), int)
         merit = affinity = affinities(together, run.interests[members], topics_of(run, texts))[0]
     else:
-        described = as_terms(run, articles, authors)
+        wanted = members if row is None else np.array([row])
+        readers, known = run.readers_among(np.append(wanted, authors[authors >= 0]))
+        places = np.where(authors >= 0, np.searchsorted(known, authors), -1)
+        described, wanted = as_terms(run, articles, places), np.searchsorted(known, wanted)
         if row is None:
-            merit = run.ranker.score_for_groups(run.readers, [members], described)[0]
+            merit = run.ranker.score_for_groups(readers, [wanted], described)[0]
         else:
-            merit = run.ranker.score_articles(run.readers, np.array([row]), described)[0]
+            _require_interests(readers.profiles[wanted].nnz > 0, user)
+            merit = run.ranker.score_articles(readers, wanted, described)[0]
         affinity = expit(merit)
     is_own = authors == row
     offered = np.flatnonzero(texts.is_understood & ~is_own)
@@ -76,6 +79,11 @@ def recommend_articles(
         "unknown_words": texts.commonest_unknown(),
         "unknown_authors": unknown_authors(articles, authors),
     }
+
+
+def _require_interests(has_some: bool, user: str | None) -> None:
+    if not has_some:
+        raise UserError(f"{user} wrote no word that the topics know, so has no known interests.")
 
 
 def find_audience(run: RunResults, article: Article, count: int) -> dict[str, Any]:

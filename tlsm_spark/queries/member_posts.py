@@ -100,7 +100,7 @@ def _instant(hour: int, calendar: Calendar) -> datetime:
 
 def _as_it_was(run: RunResults, identity: int, interval: int) -> tuple[np.ndarray, list[str]]:
     """Return the community's members in that interval, and its latest words by then."""
-    rows = np.flatnonzero(run.identities_at(interval) == identity)
+    rows = np.flatnonzero(run.identities_at(interval, np.arange(len(run.users))) == identity)
     if not len(rows):
         raise UserError(f"{code_of(identity)} had no members on {run.label_of(interval)}.")
     if not run.subjects:

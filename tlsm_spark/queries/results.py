@@ -13,18 +13,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tlsm_spark.communities.stored_changes import (
+    FLOW,
+    community_columns,
+    flows_of,
+    summed,
+    unpack_changes,
+)
 from tlsm_spark.config import Settings
 from tlsm_spark.errors import UserError
-from tlsm_spark.numeric.arrays import from_lists, groups, unit_rows
+from tlsm_spark.latent.recording import latent_columns
+from tlsm_spark.numeric.arrays import Strings, from_ragged, groups, places_in, unit_rows
 from tlsm_spark.posts.calendar import Calendar, clock_time
 from tlsm_spark.posts.handles import Directory
 from tlsm_spark.runtime.threads import shared_property
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.migrations import (
     needs_refit,
+    shown_columns,
+    upgraded_changes,
     upgraded_descriptions,
     upgraded_evolution,
     upgraded_users,
+    upgraded_vectors,
 )
 from tlsm_spark.storage.record import read_record
 
@@ -101,34 +112,72 @@ class RunResults:
         rows = self.subjects.group_by("identity", use_threads=False).aggregate(lists).to_pylist()
         return {row["identity"]: (row["interval_list"], row["label_list"]) for row in rows}
 
-    def identities_back_in_time(self) -> Iterator[tuple[int, np.ndarray]]:
-        """Yield each interval of the history, the last first, with every user's identity or -1."""
-        members = self.table("members")
-        rows = self.rows_of(members["user_id"])
-        before = members["came_from"].fill_null(-1).to_numpy()
-        changes = dict(groups(members["interval"].to_numpy()))
-        identities = self.users["identity"].fill_null(-1).to_numpy()
+    def changes(self, rows: np.ndarray | None = None) -> Iterator[pa.Table]:
+        """Yield every change of community of these users, or of all, a block of users at a time.
+
+        Each has its `interval`, the user's `row`, `came_from`, `identity` and `is_firm`. A user's
+        are in order of time.
+        """
+        if needs_refit(self.record):
+            yield upgraded_changes(self.table("members"), self.users["user_id"], rows)
+            return
+        stored = community_columns(self.file("communities", "users").parent, "changes")
+        for piece in stored.pieces(self.ids_of(rows)):
+            yield unpack_changes(piece, self.rows_of(piece["user_id"]))
+
+    @cached_property
+    def flows(self) -> pa.Table:
+        """The number of `users` with each `came_from` and `identity` in each `interval`."""
+        if needs_refit(self.record):
+            return summed(flows_of(next(self.changes())), FLOW)
+        return self.table("flows")
+
+    @cached_property
+    def firm_moves(self) -> pa.Table:
+        """The changes that are beyond doubt, in order of time."""
+        firm = pa.concat_tables(one.filter(one["is_firm"]) for one in self.changes())
+        return firm.sort_by("interval")
+
+    def identities_back_in_time(
+        self, rows: np.ndarray | None = None
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each interval, the last first, with these users' identities or -1."""
+        stored = pa.concat_tables(self.changes(rows))
+        changed, before = stored["row"].to_numpy(), stored["came_from"].fill_null(-1).to_numpy()
+        changes, identities = dict(groups(stored["interval"].to_numpy())), self.users["identity"]
+        if rows is not None:
+            changed, identities = (
+                pc.index_in(changed, pa.array(rows)).to_numpy(),
+                identities.take(rows),
+            )
+        identities = identities.fill_null(-1).to_numpy()
         for interval in np.unique(self.table("counts")["interval"].to_numpy())[::-1].tolist():
             yield interval, identities
-            identities, undone = identities.copy(), changes.get(interval, rows[:0])
-            identities[rows[undone]] = before[undone]
+            identities, undone = identities.copy(), changes.get(interval, changed[:0])
+            identities[changed[undone]] = before[undone]
 
-    def identities_at(self, interval: int) -> np.ndarray:
-        """Every user's identity in that interval, and -1 for none."""
-        found = (one for when, one in self.identities_back_in_time() if when == interval)
-        return next(found, np.full(len(self.users), -1))
+    def identities_at(self, interval: int, rows: np.ndarray) -> np.ndarray:
+        """These users' identities in that interval, and -1 for none."""
+        found = (one for when, one in self.identities_back_in_time(rows) if when == interval)
+        return next(found, np.full(len(rows), -1))
 
     @cached_property
     def users(self) -> pa.Table:
         """A row for each `user_id`, with the `handle`, the `community` and what is forecast."""
-        users = self.table("users")
-        for other in (
-            self.file("communities", "communities.parquet").read_table(),
-            self.table("handles"),
-        ):
-            other = other.take(pc.index_in(users["user_id"], other["user_id"]))
-            for name in other.column_names[1:]:
-                users = users.append_column(name, other[name])
+        users, handles = self.table("users").combine_chunks(), self.table("handles")
+        stored = self.file("communities", "communities.parquet").read_table(
+            shown_columns(self.record)
+        )
+        for name in stored.column_names:
+            users = users.append_column(name, stored[name])
+        rows, places = (
+            places_in(users["user_id"], handles["user_id"]),
+            np.full(len(users), -1, "i4"),
+        )
+        places[rows[rows >= 0]] = np.flatnonzero(rows >= 0)
+        users = users.append_column(
+            "handle", handles["handle"].take(pa.array(places, mask=places < 0))
+        )
         return upgraded_users(users)
 
     @cached_property
@@ -176,14 +225,34 @@ class RunResults:
     def interests(self) -> np.ndarray:
         return unit_rows(self.memories)
 
-    def vectors(self, name: str) -> np.ndarray:
-        table = self.file("latent", f"{name}.parquet").read_table()
-        vectors = from_lists(table["vector"])
-        if len(vectors) == len(self.users):
-            return vectors
-        rows = np.zeros((len(self.users), vectors.shape[1]), np.float32)
-        rows[self.rows_of(table["user_id"])] = vectors
-        return rows
+    def vectors(self, name: str, rows: np.ndarray | None = None) -> np.ndarray:
+        """Return these users' `embeddings`, `memories` or `shares`, or everyone's."""
+        places, vectors = map(np.concatenate, zip(*self.vector_blocks(name, rows), strict=True))
+        return vectors if rows is None else vectors[np.searchsorted(places, rows)]
+
+    def vector_blocks(
+        self, name: str, rows: np.ndarray | None = None
+    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+        """Yield ascending rows and their vectors, from only the blocks that hold these users."""
+        if needs_refit(self.record):
+            stored = self.file("latent", f"{name}.parquet").read_table()
+            yield np.arange(len(self.users)), upgraded_vectors(stored, self.users["user_id"])
+            return
+        for piece in latent_columns(self.file("latent", "users").parent, name).pieces(
+            self.ids_of(rows)
+        ):
+            vectors = from_ragged(piece[name], np.float32)[0].reshape(len(piece), -1)
+            yield self.rows_of(piece["user_id"]), vectors
+
+    @cached_property
+    def summed_interests(self) -> pa.Table:
+        """Each `identity`, or null for none, with the `sums` of its users' shares of the topics."""
+        if not needs_refit(self.record):
+            return self.table("interests")
+        from tlsm_spark.forecast.descriptions import summed_interests
+
+        identities = self.users["identity"].fill_null(-1).to_numpy()
+        return summed_interests(identities, self.memories, np.ones(len(identities)))
 
     @property
     def has_ranker(self) -> bool:
@@ -197,11 +266,15 @@ class RunResults:
 
     @shared_property
     def readers(self) -> Readers:
+        return self.readers_among(None)[0]
+
+    def readers_among(self, rows: np.ndarray | None) -> tuple[Readers, np.ndarray]:
+        """Return these users and the ranker's peers, or else everyone, and their ascending rows."""
         from tlsm_spark.forecast.stored_readers import load_readers
 
-        readers = self.file("readers", "habits.parquet").parent
-        ranker = self.file("ranker", "weights.json").parent
-        return load_readers(readers, ranker, self.vocabulary.kinds)
+        folders = self.file("readers", "users").parent, self.file("ranker", "weights.json").parent
+        readers, user_ids = load_readers(*folders, self.vocabulary.kinds, self.ids_of(rows))
+        return readers, self.rows_of(user_ids)
 
     @shared_property
     def vocabulary(self) -> Vocabulary:
@@ -209,21 +282,22 @@ class RunResults:
 
         return Vocabulary.load(self.file("topics", "terms.parquet").parent)
 
-    def has_interests(self, row: int) -> bool:
-        return bool(
-            self.readers.profiles[[row]].nnz if self.has_ranker else self.memories[row].any()
-        )
-
-    def read_ahead(self, topics: bool) -> None:
-        """Read the users' profiles, and perhaps their `topics`, while modules are imported."""
+    def read_ahead(self) -> None:
+        """Read every user's topics and profile while modules are imported."""
         pool = ThreadPoolExecutor(1)
-        if topics or not self.has_ranker:
-            pool.submit(lambda: self.interests)
+        pool.submit(lambda: self.interests)
         if self.has_ranker:
             pool.submit(lambda: self.readers)
 
-    def rows_of(self, user_ids: pa.Array | pa.ChunkedArray) -> np.ndarray:
-        return pc.index_in(user_ids, self.users["user_id"]).to_numpy()
+    def rows_of(self, user_ids: Strings) -> np.ndarray:
+        """Return each user's row, or -1."""
+        return places_in(self.users["user_id"], user_ids)
+
+    def ids_of(self, rows: np.ndarray | None) -> pa.Array | None:
+        """Return the users' ids in order, each once. None stands for everyone."""
+        return (
+            None if rows is None else self.users["user_id"].take(np.unique(rows)).combine_chunks()
+        )
 
     @property
     def people(self) -> pa.Table:

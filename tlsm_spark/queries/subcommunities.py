@@ -24,7 +24,7 @@ def subcommunities(run: RunResults, community: str | int, count: int | None) -> 
     rows = np.flatnonzero(run.membership == number)
     if count is not None and not 2 <= count <= len(rows) // 2:
         raise UserError(f"{len(rows):,} members cannot make {count} parts of two or more.")
-    positions = run.positions[rows]
+    positions = run.vectors("embeddings", rows)
     panel = largest(run.users["intervals"].to_numpy()[rows], _PANEL_USERS)
     settings = run.settings.communities.model_copy(update={"count": count, "resolution": 1.0})
     graph = _neighbour_graph(positions[panel])
@@ -68,7 +68,9 @@ def _words(run: RunResults, rows: np.ndarray, parts: np.ndarray) -> list[list[st
     if not run.has_ranker:
         return _topic_words(run, rows, parts) if run.topics else [[]] * count
     words = np.flatnonzero(run.vocabulary.kinds == KINDS.index("words"))
-    profiles, members = run.readers.profiles[rows][:, words], summing_matrix(parts, count)
+    readers, known = run.readers_among(rows)
+    profiles = readers.profiles[np.searchsorted(known, rows)][:, words]
+    members = summing_matrix(parts, count)
     sums, sizes = (members @ profiles).toarray(), members.sum(axis=1)[:, None]
     others = (sums.sum(axis=0) - sums) / (len(rows) - sizes).clip(1)
     scores = word_scores(sums / sizes, others) * ((members @ profiles.sign()).toarray() > 1)

@@ -80,7 +80,7 @@ def events(run: RunResults) -> pa.Table:
 
 
 def moves(run: RunResults) -> pa.Table:
-    firm = firm_moves(run)
+    firm = run.firm_moves
     firm = firm.take(np.lexsort((shown_ranks(run)[firm["row"]], firm["interval"])))
     return pa.table(
         {
@@ -204,13 +204,6 @@ def telling(run: RunResults, event: Mapping[str, Any]) -> list[str | int]:
     }
     parsed = Formatter().parse(_TOLD[event["kind"]])
     return [x for text, key, *_ in parsed for x in (text, *fields.get(key or "", ())) if x != ""]
-
-
-def firm_moves(run: RunResults) -> pa.Table:
-    """The moves that are beyond doubt, in order of time, with each user's `row`."""
-    table = run.table("members")
-    firm = table.filter(table["is_firm"])
-    return firm.append_column("row", pa.array(run.rows_of(firm["user_id"])))
 
 
 def shown_names(run: RunResults) -> pa.ChunkedArray:

@@ -26,7 +26,7 @@ def flows(run: RunResults) -> dict[str, Any]:
         recent = recent[min(_UNSETTLED_INTERVALS, len(recent) // 4) :]
     places = np.unique(np.linspace(0, len(recent), _FLOW_COLUMNS).round().astype(int))
     observed = [recent[place] for place in places[:-1]]
-    counts, members = run.table("counts"), run.table("members")
+    counts = run.table("counts")
     sizes = np.zeros((len(places), len(run.labels)), int)
     for row, interval in zip(sizes, observed, strict=False):
         then = counts.filter(pc.field("interval") == interval)
@@ -42,7 +42,11 @@ def flows(run: RunResults) -> dict[str, Any]:
     )
     shown = sorted(one for one in largest(merit, _FLOWING_COMMUNITIES).tolist() if merit[one])
     band = np.where(np.isin(range(len(run.labels)), shown), range(len(run.labels)), _OTHERS)
-    pairs = [_net_moves(members, *ends) for ends in pairwise([*observed, recent[-1]])]
+    spans = list(pairwise([*observed, recent[-1]]))
+    pairs: list[Counter] = [Counter() for _ in spans]
+    for changes in run.changes():
+        for counted, span in zip(pairs, spans, strict=True):
+            counted += _net_moves(changes, *span)
     moves = [_between_bands(one, band) for one in pairs]
     bands = _beside_partners(shown, sum(moves, Counter()))
     if sizes[:, band == _OTHERS].any() or any(_OTHERS in pair for step in moves for pair in step):
@@ -60,11 +64,11 @@ def flows(run: RunResults) -> dict[str, Any]:
     }
 
 
-def _net_moves(members: pa.Table, after: int, until: int) -> Counter:
+def _net_moves(changes: pa.Table, after: int, until: int) -> Counter:
     """Count the users by their communities at two times, leaving out those who then had none."""
-    between = members.filter((pc.field("interval") > after) & (pc.field("interval") <= until))
+    between = changes.filter((pc.field("interval") > after) & (pc.field("interval") <= until))
     with_nulls = pc.ScalarAggregateOptions(skip_nulls=False)
-    ends = between.group_by("user_id", use_threads=False).aggregate(
+    ends = between.group_by("row", use_threads=False).aggregate(
         [("came_from", "first", with_nulls), ("identity", "last", with_nulls)]
     )
     ends = ends.drop_null()

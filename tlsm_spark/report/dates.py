@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from tlsm_spark.communities.members import community_sizes
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.report.map_frames import MapFrames
 from tlsm_spark.report.metadata import Metadata
@@ -23,15 +22,24 @@ def dates_and_map(
 ) -> dict[str, Any]:
     """The last of the `dates` is the forecast. Each has the points that `changed` community."""
     rows = run.in_shown_order(frames.rows)
-    now = run.users["identity"].fill_null(-1).to_numpy()
+    # Only the make-up of the communities needs everyone's past.
+    followed, mapped = (None, rows) if metadata.attributes else (rows, slice(None))
+    now = run.users["identity"].take(rows) if followed is not None else run.users["identity"]
+    identities = now.fill_null(-1).to_numpy()
     subjects = {one["identity"]: one for one in run.communities}
-    dates = [_date(run, len(run.intervals), now, subjects, metadata)]
-    colours, past = [now[rows]], dict(_subjects_by_interval(run, roster))
-    for interval, identities in run.identities_back_in_time():
+    sizes = {key: one["size"] for key, one in subjects.items()}
+    dates = [_date(len(run.intervals), sizes, identities, subjects, metadata)]
+    colours, past = [identities[mapped]], dict(_subjects_by_interval(run, roster))
+    counts = run.table("counts").filter(pc.field("sizes") > 0)
+    for interval, identities in run.identities_back_in_time(followed):
         if interval in past:
-            step = int(run.steps_of(interval))
-            dates.append(_date(run, step, identities, past[interval], metadata))
-            colours.append(identities[rows])
+            then = counts.filter(pc.equal(counts["interval"], interval)).to_pydict()
+            step, sizes = (
+                int(run.steps_of(interval)),
+                dict(zip(then["identity"], then["sizes"], strict=True)),
+            )
+            dates.append(_date(step, sizes, identities, past[interval], metadata))
+            colours.append(identities[mapped])
     before = np.full(len(rows), -1)
     for date, after in zip(reversed(dates), reversed(colours), strict=True):
         changed = np.flatnonzero(after != before)
@@ -57,19 +65,19 @@ def quote(post: Mapping[str, str], roster: Roster) -> dict[str, Any]:
 
 
 def _date(
-    run: RunResults,
     step: int,
+    sizes: Mapping[int, int],
     identities: np.ndarray,
     subjects: Mapping[int, Mapping[str, Any]],
     metadata: Metadata,
 ) -> dict[str, Any]:
-    sizes = community_sizes(identities, len(run.labels))
-    make_ups = [one.make_up(identities, len(sizes)) for one in metadata.attributes]
+    count = max([identities.max(initial=0), *sizes]) + 1
+    make_ups = [one.make_up(identities, count) for one in metadata.attributes]
     communities = []
-    for identity in np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist():
+    for identity in sorted(sizes, key=lambda one: (-sizes[one], one)):
         subject = subjects.get(identity, {"label": "", "words": []})
         communities.append(
-            {"identity": identity, "size": int(sizes[identity]), "label": subject["label"]}
+            {"identity": identity, "size": sizes[identity], "label": subject["label"]}
             | {"words": " ".join(subject["words"][:_WORDS])}
             | ({"quote": subject["quote"]} if "quote" in subject else {})
             | ({"makeUp": [one[identity].tolist() for one in make_ups]} if make_ups else {})

@@ -30,7 +30,7 @@ def _map(run: RunResults, interval: int | None) -> go.Figure:
     frames, then = MapFrames.of(run), run.evolution["last"] if interval is None else interval
     points, names = frames.at(then), shown_names(run).take(frames.rows).to_pylist()
     traces = []
-    for identity, own in groups(run.identities_at(then)[frames.rows]):
+    for identity, own in groups(run.identities_at(then, frames.rows)):
         if identity >= 0:
             label = run.labels[identity] if interval is None else run.label_at(identity, interval)
             marker = {"color": colour_of(identity), "symbol": shape_of(identity)[0]}

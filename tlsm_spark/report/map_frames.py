@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from tlsm_spark.latent.recording import TRACK, Track, latent_columns, recorded_intervals
 from tlsm_spark.numeric.arrays import groups, largest, unit_rows
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.report.layout import flatten
@@ -38,12 +39,14 @@ class MapFrames:
         rows, last = _sample(run, earlier), run.evolution["last"]
         kept = earlier.of_rows(rows) if earlier else {}
         start = kept[max(kept)] if kept else None
-        frames = {last: flatten(run.positions[rows], run.settings.seed, start)}
+        positions = run.vectors("embeddings", rows)
+        frames = {last: flatten(positions, run.settings.seed, start)}
         recorded = _recorded_intervals(run)
         count = min(_MOST_FRAMES, _MOST_POINTS // max(1, len(rows)))
         wanted = _evenly_spaced(sorted({last, *recorded, *kept}), count) - {last}
         points = frames[last]
-        for interval, positions in reversed(list(_positions(run, rows, wanted & {*recorded}))):
+        past = list(_positions(run, rows, positions, recorded, wanted))
+        for interval, positions in reversed(past):
             is_seen, before = positions.any(axis=1), points
             points = frames[interval] = np.full_like(before, np.nan)
             points[is_seen] = flatten(positions[is_seen], run.settings.seed, before[is_seen])
@@ -54,7 +57,7 @@ class MapFrames:
         if not (folder / _FILE).exists():
             return None
         table = (folder / _FILE).read_table()
-        table = table.filter(pc.is_in(table["user_id"], run.users["user_id"]))
+        table = table.filter(run.rows_of(table["user_id"]) >= 0)
         frames = {
             int(name): table[name].combine_chunks().flatten().to_numpy().reshape(-1, 2)
             for name in table.column_names[1:]
@@ -81,13 +84,15 @@ class MapFrames:
 def _sample(run: RunResults, earlier: MapFrames | None) -> np.ndarray:
     """A random sample, in which even a small community has a few. It favours the earlier one."""
     random, placed = np.random.default_rng(run.settings.seed), run.users["intervals"].to_numpy() > 0
-    luck, turns = random.random(len(placed)), np.full(len(placed), np.inf)
+    luck = random.random(len(placed), np.float32)
     if earlier:
         luck[earlier.rows] -= 1
-    for _, users in groups(np.where(placed, run.membership, -2)):
-        ranks = luck[users].argsort().argsort() + 1
-        turns[users] = ranks / max(len(users), _LEAST_MAPPED * placed.sum() / _MAPPED_USERS)
-    return np.sort(largest(-np.where(placed, turns, np.inf), min(_MAPPED_USERS, placed.sum())))
+    candidates, turns, least = [], [], _LEAST_MAPPED * placed.sum() / _MAPPED_USERS
+    for community, users in groups(np.where(placed, run.membership, -2)):
+        if community >= -1:
+            candidates.append(users[largest(-luck[users], _MAPPED_USERS)])
+            turns.append(np.arange(1, len(candidates[-1]) + 1) / max(len(users), least))
+    return np.sort(np.concatenate(candidates)[largest(-np.concatenate(turns), _MAPPED_USERS)])
 
 
 def _evenly_spaced(intervals: list[int], count: int) -> set[int]:
@@ -98,30 +103,20 @@ def _evenly_spaced(intervals: list[int], count: int) -> set[int]:
 
 
 def _recorded_intervals(run: RunResults) -> list[int]:
-    if needs_refit(run.record):
-        return []
-    from tlsm_spark.latent.recording import Recording
-
-    return Recording.load(run.root / run.record["stages"]["latent"]).intervals
+    return [] if needs_refit(run.record) else recorded_intervals(run.file("latent", "users").parent)
 
 
 def _positions(
-    run: RunResults, rows: np.ndarray, intervals: set[int]
+    run: RunResults, rows: np.ndarray, final: np.ndarray, recorded: list[int], wanted: set[int]
 ) -> Iterator[tuple[int, np.ndarray]]:
-    """Yield the users' latest positions as of each of these recorded intervals."""
-    if not intervals:
+    """Yield the users' latest positions as of each `wanted` interval that was `recorded`."""
+    if not wanted & {*recorded}:
         return
-    from tlsm_spark.latent.recording import Recording
-
-    recording = Recording.load(run.root / run.record["stages"]["latent"])
-    places = pc.index_in(recording.user_ids, run.users["user_id"].take(rows))
-    places, positions = places.fill_null(-1).to_numpy(), np.zeros_like(run.positions[rows])
     # An update lacks the earlier positions, so a user starts from the one at its end.
-    earlier = run.table("members").filter(pc.field("interval") < recording.intervals[0])
-    were_seen = np.isin(rows, run.rows_of(earlier["user_id"].unique()))
-    positions[were_seen] = run.positions[rows[were_seen]]
-    for interval, users, levels in recording.positions():
-        is_mapped = places[users] >= 0
-        positions[places[users[is_mapped]]] = levels[is_mapped]
-        if interval in intervals:
+    earlier = pa.concat_tables(run.changes(rows)).filter(pc.field("interval") < recorded[0])
+    positions, user_ids = final * np.isin(rows, earlier["row"])[:, None], run.ids_of(rows)
+    stored = latent_columns(run.file("latent", "users").parent, *TRACK).read(user_ids)
+    for interval, users, levels in Track.of(user_ids, stored, final.shape[1]).through(recorded):
+        positions[users] = levels
+        if interval in wanted:
             yield interval, unit_rows(positions)

@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
+from tlsm_spark.communities.stored_changes import summed
 from tlsm_spark.history.labels import code_of
 from tlsm_spark.queries import tables
 from tlsm_spark.queries.colours import colour_of, shape_of
@@ -17,10 +18,8 @@ _MOST_PARTNERS, _MOST_LISTED, _MOST_QUOTED = 6, 3000, 200
 
 def identities(run: RunResults) -> list[dict[str, Any]]:
     """Every code's look and `life`, with its `arrivals` and `departures` by the other end."""
-    changes = (
-        run.table("members").group_by(["came_from", "identity"]).aggregate([([], "count_all")])
-    )
-    order = [("count_all", "descending"), ("came_from", "ascending"), ("identity", "ascending")]
+    changes = summed(run.flows.drop_columns("interval"), ["came_from", "identity"])
+    order = [("users", "descending"), ("came_from", "ascending"), ("identity", "ascending")]
     counts = run.table("counts").filter(pc.field("sizes") > 0)
     lives = counts.group_by("identity").aggregate([("interval", "min"), ("interval", "max")])
     described: list[dict[str, Any]] = [
@@ -33,7 +32,7 @@ def identities(run: RunResults) -> list[dict[str, Any]]:
         life = run.steps_of([one["interval_min"], one["interval_max"]])
         described[one["identity"]]["life"] = life.tolist()
     for change in changes.sort_by(order).to_pylist():
-        source, target, users = change["came_from"], change["identity"], change["count_all"]
+        source, target, users = change["came_from"], change["identity"], change["users"]
         for own, other, kind in ((target, source, "arrivals"), (source, target, "departures")):
             if own is not None and own != other:
                 _count(described[own][kind], other, users)

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow.compute as pc
 
 from tlsm_spark.numeric.arrays import largest
-from tlsm_spark.queries import tables
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.report.charts import strongest_bursts
 
@@ -38,7 +37,7 @@ def summary(run: RunResults) -> dict[str, Any]:
 
 def _net_movers(run: RunResults, since: int) -> int:
     """Count those who ended the recent intervals elsewhere than they began."""
-    firm = tables.firm_moves(run).filter(pc.field("interval") >= since)
+    firm = run.firm_moves.filter(pc.field("interval") >= since)
     ends = [("came_from", "first"), ("identity", "last")]
     net = firm.group_by("row", use_threads=False).aggregate(ends)
     return len(net.filter(pc.field("came_from_first") != pc.field("identity_last")))

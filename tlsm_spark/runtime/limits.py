@@ -11,19 +11,23 @@ from tlsm_spark.runtime.progress import Progress
 
 _GRAPHFRAMES = "io.graphframes:graphframes-spark4_2.13:0.12.3"
 _GIGABYTE = 2**30
+# The driver's Python: its models and samples, and an id and a few numbers for each user.
+_FIXED_BYTES, _BYTES_PER_USER = 2**29, 130
 _BYTES_PER_EDGE = 100
 # Label propagation leaves the driver a graph of groups, with under a tenth of the edges.
 _BYTES_PER_PROPAGATED_EDGE = 10
 
 
-def require_memory_for(users: int, settings: Settings) -> None:
-    needed = _bytes_needed(users, settings, settings.communities.method != "louvain")
+def require_memory_for(users: int, documents: int, settings: Settings) -> None:
+    needed = _bytes_needed(users, documents, settings, settings.communities.method != "louvain")
     if needed > (memory := driver_memory(settings)):
-        can_spread = _bytes_needed(users, settings, True) <= memory
+        can_spread = _bytes_needed(users, documents, settings, True) <= memory
+        holds_all = settings.graph.mode == "join" or settings.communities.needs_graph
         raise UserError(
             f"The driver needs about {needed / _GIGABYTE:.1f} GB for {users:,} users, and has "
             f"{memory / _GIGABYTE:.1f} GB beside Java's heap. Give it more, "
             + ("predict with communities.method=label-propagation, " if can_spread else "")
+            + ("keep to the default graph and communities settings, " if holds_all else "")
             + "or leave out the quietest with --min-posts."
         )
 
@@ -45,10 +49,15 @@ def require_graphframes(spark: SparkSession) -> None:
         ) from None
 
 
-def fitted_to_driver(users: int, settings: Settings, progress: Progress) -> Settings:
-    """Refuse too many users, and turn `auto` into label propagation if the graph would not fit."""
-    require_memory_for(users, settings)
-    needed, memory = _bytes_needed(users, settings, False), driver_memory(settings)
+def fitted_to_driver(
+    users: int, documents: int, settings: Settings, progress: Progress
+) -> Settings:
+    """Refuse too many users, and turn `auto` into label propagation if a graph would not fit.
+
+    `documents` is the most that there can be of a user's posts in an interval, all users together.
+    """
+    require_memory_for(users, documents, settings)
+    needed, memory = _bytes_needed(users, documents, settings, False), driver_memory(settings)
     if settings.communities.method == "auto" and needed > memory:
         progress.note(
             f"With the predicted graph, the driver would need about {needed / _GIGABYTE:.1f} GB of "
@@ -59,11 +68,17 @@ def fitted_to_driver(users: int, settings: Settings, progress: Progress) -> Sett
     return settings
 
 
-def _bytes_needed(users: int, settings: Settings, propagates: bool) -> int:
-    """The driver's peak: each user's memory, preferences and position, and its predicted edges."""
-    vectors = 20 * settings.topics.width + 8 * settings.latent.dimensions
-    per_edge = _BYTES_PER_PROPAGATED_EDGE if propagates else _BYTES_PER_EDGE
-    return users * (vectors + per_edge * settings.communities.neighbours)
+def _bytes_needed(users: int, documents: int, settings: Settings, propagates: bool) -> int:
+    """Join mode and the predicted graph hold every user's vectors on the driver."""
+    width, dimensions = settings.topics.width, settings.latent.dimensions
+    peaks = [0]
+    if settings.graph.mode == "join":
+        peaks.append(users * (40 * width + 16 * dimensions) + documents * (10 * width + dimensions))
+    if settings.communities.needs_graph:
+        per_edge = _BYTES_PER_PROPAGATED_EDGE if propagates else _BYTES_PER_EDGE
+        edges = per_edge * settings.communities.neighbours
+        peaks.append(users * (16 * dimensions + edges) + documents * 3 * dimensions)
+    return _FIXED_BYTES + users * _BYTES_PER_USER + max(peaks)
 
 
 def driver_memory(settings: Settings) -> float:

@@ -8,7 +8,7 @@ import importlib
 import sys
 from pathlib import Path
 
-_PRELOADED = ["pyspark.worker", "pandas", "tlsm_spark.topics.preferences"]
+_PRELOADED = ["pyspark.worker", "pandas", "tlsm_spark.pipeline"]
 
 
 def main() -> None:

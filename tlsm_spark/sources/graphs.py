@@ -16,15 +16,14 @@ from tlsm_spark.communities.louvain import louvain
 from tlsm_spark.communities.partition import number_by_size
 from tlsm_spark.config import Settings, changed
 from tlsm_spark.errors import UserError
-from tlsm_spark.forecast.activity import Activity
+from tlsm_spark.forecast.activity import Activity, forecast_activity
 from tlsm_spark.forecast.stage import Sources
 from tlsm_spark.graphs.snapshots import JoinedGraph
 from tlsm_spark.latent.blocks import solve_in_blocks
-from tlsm_spark.latent.recording import Recorder
-from tlsm_spark.latent.stage import write_vectors
+from tlsm_spark.latent.recording import Recorder, vector_columns
+from tlsm_spark.latent.stage import finish_positions
 from tlsm_spark.numeric.arrays import groups, summing_matrix, unit_rows
 from tlsm_spark.posts.replacing import protect_stored_posts
-from tlsm_spark.profiles.snapshots import Snapshot
 from tlsm_spark.runtime.limits import fitted_to_driver
 from tlsm_spark.runtime.progress import Progress
 from tlsm_spark.sources.checks import (
@@ -36,7 +35,9 @@ from tlsm_spark.sources.checks import (
     require_no_dates,
 )
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.population import Population
 from tlsm_spark.storage.stages import PREDICTION, open_store
+from tlsm_spark.storage.user_tables import user_table, write_user_table
 
 _ENDS = ["source", "target"]
 _JITTER, _FADING = 0.05, 0.5
@@ -53,7 +54,7 @@ def predict_from_graphs(
     width = min(max(int(seeds.max()) + 1, count, 2), settings.latent.dimensions)
     sizes = {"latent.dimensions": width, "topics.count": width, "topics.engagement": 0}
     settings = changed(settings, sizes | {"communities.count": max(count, 1)})
-    settings = fitted_to_driver(len(user_ids), settings, progress)
+    settings = fitted_to_driver(len(user_ids), len(user_ids) * len(graphs), settings, progress)
     require_no_dates(settings)
     timeline = Numbered.among(np.array(list(graphs)))
     timeline.require_few_enough()
@@ -61,10 +62,12 @@ def predict_from_graphs(
     inputs = [digest(user_ids, timeline.intervals, *arrays), settings]
     with open_store(Location.parse(spark, output), PREDICTION, progress) as store:
         set_aside = protect_stored_posts(store, [], None)
-        build = partial(_write_positions, user_ids, graphs, seeds % width, timeline, settings)
+        build = partial(_write_positions, user_ids, graphs, seeds % width, settings)
         latent = store.stage("latent", inputs, build)
         record = {"input": "graphs", "users": len(user_ids), **set_aside}
-        sources = Sources(user_ids, timeline, _activity(graphs, timeline, len(user_ids)))
+        activity = _activity(graphs, timeline, len(user_ids))
+        attendance = forecast_activity(activity, timeline.last + 1, settings.seed)
+        sources = Sources(Population(user_ids, latent.folder / "users"), timeline, attendance)
         return pipeline.positions_to_forecast(store, latent, sources, record, settings)
 
 
@@ -114,7 +117,6 @@ def _write_positions(
     user_ids: pa.Array,
     graphs: dict[int, sparse.csr_array],
     seeds: np.ndarray,
-    timeline: Numbered,
     settings: Settings,
     folder: Location,
 ) -> dict[str, Any]:
@@ -122,7 +124,7 @@ def _write_positions(
     random, width = np.random.default_rng(settings.seed), settings.latent.dimensions
     positions = np.zeros((len(user_ids), width), np.float32)
     guesses = summing_matrix(seeds, width).T.toarray()
-    recorder = Recorder(user_ids, timeline, settings, folder)
+    recorder = Recorder(*positions.shape)
     for interval, whole in graphs.items():
         users = np.flatnonzero(whole.sum(axis=1))
         graph, previous = whole[users][:, users], positions[users]
@@ -133,8 +135,9 @@ def _write_positions(
         solved = solve_in_blocks(
             context, joined, unit_rows(near), previous, settings.latent
         ).positions
-        recorder.note(Snapshot(interval, users, solved, solved), solved)
+        recorder.note(interval, users, solved, np.zeros(0))
         positions[users] = guesses[users] = solved
-    recorder.close()
     shares = positions / positions.sum(axis=1, keepdims=True).clip(1e-12)
-    return {"placed_users": write_vectors(user_ids, positions, positions, shares, folder)}
+    columns = vector_columns(positions, positions, shares) | recorder.columns()
+    write_user_table(folder / "users", user_table(user_ids, columns))
+    return finish_positions([(int(positions.any(axis=1).sum()), recorder.topic_shares)], folder)

@@ -12,13 +12,13 @@ from pyspark.sql import SparkSession
 from tlsm_spark import pipeline
 from tlsm_spark.config import Settings, changed
 from tlsm_spark.errors import UserError
-from tlsm_spark.forecast.activity import Activity
+from tlsm_spark.forecast.activity import Activity, forecast_activity
 from tlsm_spark.forecast.stage import Sources
-from tlsm_spark.numeric.arrays import summing_matrix, to_bytes, to_lists
+from tlsm_spark.numeric.arrays import starts_of, summing_matrix, to_lists, to_ragged
 from tlsm_spark.posts.calendar import clock_time, hour_of_day
 from tlsm_spark.posts.intervals import Timeline
 from tlsm_spark.posts.replacing import protect_stored_posts
-from tlsm_spark.profiles.stage import transition_stage
+from tlsm_spark.profiles.stage import Snapshots, transition_stage
 from tlsm_spark.runtime.limits import fitted_to_driver
 from tlsm_spark.runtime.progress import Progress
 from tlsm_spark.sources.checks import (
@@ -30,8 +30,9 @@ from tlsm_spark.sources.checks import (
     require_no_dates,
 )
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.population import Population
 from tlsm_spark.storage.stages import PREDICTION, open_store
-from tlsm_spark.topics.preferences import Preferences
+from tlsm_spark.storage.user_tables import user_table, write_user_table
 
 _KEYS = ["user_id", "interval"]
 
@@ -43,30 +44,35 @@ def predict_from_vectors(
     timeline, is_used, intervals = _timeline(frame["interval"], settings)
     frame = frame[is_used]
     names, weights = _topics(frame)
-    sizes = {"topics.count": len(names), "topics.engagement": 0, "topics.max_words": len(names)}
-    settings = changed(settings, sizes)
+    widths = {"topics.count": len(names), "topics.engagement": 0, "topics.max_words": len(names)}
+    settings = changed(settings, widths)
     user_ids, users = number_users(frame["user_id"])
     timeline.require_few_enough()
-    settings = fitted_to_driver(len(user_ids), settings, progress)
+    settings = fitted_to_driver(len(user_ids), len(users), settings, progress)
     inputs = [digest(user_ids, users, intervals, weights), names, settings]
 
+    pairs, rows = np.unique(np.column_stack([users, intervals]), axis=0, return_inverse=True)
+
     def write_preferences(folder: Location) -> dict[str, Any]:
-        pairs, rows = np.unique(np.column_stack([users, intervals]), axis=0, return_inverse=True)
-        counts = to_bytes(summing_matrix(rows.ravel(), len(pairs)) @ weights)
-        table = {"user_id": user_ids.take(pairs[:, 0]), "interval": pairs[:, 1], "counts": counts}
-        (folder / "windows/window=0/part.parquet").write_table(pa.table(table))
+        counts = summing_matrix(rows.ravel(), len(pairs)) @ weights
+        starts = starts_of(pairs[:, 0], len(user_ids))
+        columns = {"intervals": to_ragged(pairs[:, 1], starts), "counts": to_ragged(counts, starts)}
+        write_user_table(folder / "users", user_table(user_ids, columns))
         return {}
 
     with open_store(Location.parse(spark, output), PREDICTION, progress) as store:
         set_aside = protect_stored_posts(store, [], None)
         topics = store.stage("topics", inputs, partial(_write_topics, names, weights.sum(axis=0)))
-        folder = store.stage("preferences", inputs, write_preferences).folder
-        preferences = Preferences(folder, user_ids, timeline)
-        snapshots = transition_stage(store, preferences, None, None, timeline.last + 1, settings)
+        stored = store.stage("preferences", inputs, write_preferences).folder
+        sizes = len(pairs), len(timeline.intervals), settings
+        population = Population.of(user_ids, stored / "users", *sizes)
+        snapshots = Snapshots.of_vectors(stored, population, timeline, settings)
+        snapshots = transition_stage(store, snapshots, timeline.last + 1)
         latent = pipeline.snapshots_to_positions(store, snapshots, settings)
         record = {"input": "vectors", "users": len(user_ids), **set_aside}
         activity = Activity.of(timeline, len(user_ids), users, intervals)
-        sources = Sources(user_ids, timeline, activity, topics)
+        attendance = forecast_activity(activity, timeline.last + 1, settings.seed)
+        sources = Sources(population, timeline, attendance, topics)
         return pipeline.positions_to_forecast(store, latent, sources, record, settings)
 
 

@@ -51,4 +51,5 @@ class LocalFiles:
 
     def copy(self, uri: str, target: str) -> None:
         local_path(target).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(local_path(uri), local_path(target))
+        copy = shutil.copytree if local_path(uri).is_dir() else shutil.copyfile
+        copy(local_path(uri), local_path(target))

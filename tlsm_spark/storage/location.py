@@ -86,6 +86,10 @@ class Location:
         return self.uri.startswith("file:")
 
     @property
+    def has_spark(self) -> bool:
+        return self._spark is not None
+
+    @property
     def spark(self) -> SparkSession:
         if self._spark is None:
             raise UserError(f"{self} is not on this machine, so it is read through Spark.")
@@ -167,7 +171,7 @@ class Location:
     def read_bytes(self, start: int = 0, size: int | None = None) -> bytes:
         if size is not None:
             return self._files.read(self.uri, start, size)
-        with self._reading() as path:
+        with self.reading() as path:
             return path.read_bytes()[start:]
 
     def read_json(self) -> Any:
@@ -179,7 +183,7 @@ class Location:
             path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", "utf-8")
 
     def read_table(self, columns: list[str] | None = None) -> pa.Table:
-        with self._reading() as path:
+        with self.reading() as path:
             if path.is_dir():
                 return pq.read_table(path, columns=columns, partitioning=None)
             # `read_table` would first import the machinery for data sets, and pandas with it.
@@ -187,7 +191,7 @@ class Location:
                 return file.read(columns)
 
     def read_batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
-        with self._reading() as path, pq.ParquetFile(path) as file:
+        with self.reading() as path, pq.ParquetFile(path) as file:
             yield from file.iter_batches(columns=columns)
 
     def write_table(self, table: pa.Table) -> None:
@@ -196,7 +200,8 @@ class Location:
 
     # Bytes cross from Python to the JVM as Base64 text, so bulk data goes by a local file.
     @contextmanager
-    def _reading(self) -> Iterator[Path]:
+    def reading(self) -> Iterator[Path]:
+        """Yield a local path that has this file's content."""
         if self.is_local:
             yield local_path(self.uri)
             return

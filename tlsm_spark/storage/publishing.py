@@ -63,9 +63,12 @@ class Publisher:
         if self._waiting.exists():
             names = self._waiting.read_json()["files" if self.keeps_edits else "outputs"]
             for name in (self._listed(self.record) or set()).intersection(self.names) - {*names}:
-                (root / name).delete()
+                (root / name).delete(recursive=True)
             for name in (*names, self.record.name):
                 if (self.outgoing / name).exists():
+                    # A large table is a folder, and a rename replaces only a file with a file.
+                    if (root / name).is_folder() or (self.outgoing / name).is_folder():
+                        (root / name).delete(recursive=True)
                     (self.outgoing / name).move_to(root / name)
         self.outgoing.delete(recursive=True)
 

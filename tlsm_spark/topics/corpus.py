@@ -6,6 +6,7 @@ from functools import partial
 from itertools import chain
 from typing import Self
 
+import numpy as np
 import pyarrow as pa
 from pyspark import RDD, StorageLevel
 from pyspark.sql import DataFrame
@@ -13,7 +14,7 @@ from pyspark.sql import functions as F
 
 from tlsm_spark.numeric.arrays import slices
 from tlsm_spark.posts.clock import interval_of_post
-from tlsm_spark.posts.intervals import Timeline
+from tlsm_spark.posts.intervals import SLOTS, Timeline
 from tlsm_spark.runtime.internals import binary_rdd
 from tlsm_spark.topics.documents import Documents
 from tlsm_spark.topics.engagement import COLUMNS
@@ -34,12 +35,14 @@ class Corpus:
             key.alias("key"),
             "user_id",
             interval.alias("interval"),
+            F.unix_seconds("created_at").alias("second"),
             "text",
             *(name for name in COLUMNS if name in posts.columns),
         )
         self.spark = posts.sparkSession
         self.spark.conf.set("spark.sql.inMemoryColumnarStorage.batchSize", 1)
-        self._blocks = texts.mapInArrow(_tokenise, "block binary").persist(StorageLevel.DISK_ONLY)
+        tokenise = partial(_tokenise, timeline.intervals, timeline.bounds())
+        self._blocks = texts.mapInArrow(tokenise, "block binary").persist(StorageLevel.DISK_ONLY)
 
     def table(
         self, rows_of: Callable[[Documents], Iterable[pa.RecordBatch]], schema: str
@@ -62,12 +65,21 @@ class Corpus:
         self._blocks.unpersist()
 
 
-def _tokenise(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    batches = map(with_valid_text, batches)
+def _tokenise(
+    intervals: np.ndarray, bounds: np.ndarray, batches: Iterable[pa.RecordBatch]
+) -> Iterator[pa.RecordBatch]:
+    batches = (_with_slots(with_valid_text(batch), intervals, bounds) for batch in batches)
     if (first := next(batches, None)) is not None:
         whole = pickle.dumps(Documents.from_posts(chain([first], batches)), protocol=5)
         for block in slices(len(whole), _BLOCK_BYTES):
             yield pa.record_batch({"block": [whole[block]]})
+
+
+def _with_slots(posts: pa.RecordBatch, intervals: np.ndarray, bounds: np.ndarray) -> pa.RecordBatch:
+    start, end = bounds[:, np.searchsorted(intervals, posts["interval"].to_numpy())]
+    slots = (SLOTS * (posts["second"].to_numpy() - start) // (end - start)).clip(0, SLOTS - 1)
+    posts = posts.append_column("posts", pa.array(np.ones(len(posts), np.int32)))
+    return posts.append_column("slots", pa.array(1 << slots, pa.int32()))
 
 
 def with_valid_text(posts: pa.RecordBatch) -> pa.RecordBatch:

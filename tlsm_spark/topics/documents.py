@@ -19,7 +19,11 @@ HEAVIEST_DOCUMENT = 10_000
 
 @dataclass(frozen=True)
 class Documents:
-    """Row i of `counts` is the document `index[i]` (key, user_id, interval), over `words`."""
+    """Row i of `counts` is the document `index[i]`, over `words`.
+
+    The index has each one's `key`, `user_id` and `interval`, its number of `posts`, and its
+    `slots`, with a bit for each part of the interval in which there was a post.
+    """
 
     index: pa.Table
     counts: sparse.csr_array
@@ -27,7 +31,7 @@ class Documents:
 
     @classmethod
     def from_posts(cls, batches: Iterable[pa.RecordBatch]) -> Documents:
-        """Tokenise posts (key, user_id, interval, text and the lists); one key is one document."""
+        """Tokenise posts (the index, text and the lists); one key is one document."""
         parts = [cls._of_each(batch)._merged() for batch in batches]
         words = pc.dictionary_encode(pa.concat_arrays([part.words for part in parts])).dictionary
         counts = sparse.vstack([part.over(words).counts for part in parts], format="csr")
@@ -35,7 +39,7 @@ class Documents:
 
     @classmethod
     def _of_each(cls, posts: pa.RecordBatch) -> Documents:
-        index = pa.table(posts.select(["key", "user_id", "interval"]))
+        index = pa.table(posts.select(["key", "user_id", "interval", "posts", "slots"]))
         return cls(index, *mark_foreign_stop_words(*count_terms(posts)))
 
     def during(self, span: range) -> Documents:
@@ -55,7 +59,12 @@ class Documents:
         keys = self.index["key"].to_numpy()
         _, firsts, documents = np.unique(keys, return_index=True, return_inverse=True)
         counts = summing_matrix(documents, len(firsts)) @ self.counts
-        return Documents(self.index.take(firsts), counts, self.words)
+        posts = np.bincount(documents, self.index["posts"].to_numpy()).astype(np.int32)
+        slots = np.zeros(len(firsts), np.int32)
+        np.bitwise_or.at(slots, documents, self.index["slots"].to_numpy())
+        index = self.index.drop_columns(["posts", "slots"]).take(firsts)
+        index = index.append_column("posts", [posts]).append_column("slots", [slots])
+        return Documents(index, counts, self.words)
 
     def over(self, vocabulary: pa.Array) -> Documents:
         """Count the words of `vocabulary` instead, in its order."""

@@ -78,9 +78,8 @@ def _fit_words(
 
 
 def _write_terms(documents: RDD[Documents], terms: pa.Table, folder: Location) -> None:
-    """Write the number of users, and each term's IDF among them, which is never quite 0."""
+    """Write each term's IDF among the users, which is never quite 0."""
     users = documents.map(lambda part: len(part.index["user_id"].unique())).sum()
-    (folder / "users.json").write_json(users)
     idf = np.log((users + 1) / terms["users"].to_numpy()).astype(np.float32)
     (folder / "terms.parquet").write_table(terms.append_column("idf", pa.array(idf)))
 

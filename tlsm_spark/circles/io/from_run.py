@@ -26,6 +26,7 @@ from tlsm_spark.posts.handles import Directory
 from tlsm_spark.posts.stored_posts import Posts
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.storage.location import Location
+from tlsm_spark.storage.migrations import needs_refit
 from tlsm_spark.storage.record import all_stages
 from tlsm_spark.storage.tables import TableFile
 
@@ -37,7 +38,7 @@ class RunEgos:
 
     def __init__(self, spark: SparkSession, run: str) -> None:
         self._run = stored = RunResults.open(root := Location.parse(spark, run))
-        for stage in ("posts", "preferences"):
+        for stage in ("posts", "preferences" if needs_refit(stored.record) else "terms"):
             if not all((root / folder).exists() for folder in all_stages(stored.record, stage)):
                 raise UserError(
                     f"The run in {root} lacks its {stage} stage. Run tlsm predict again."

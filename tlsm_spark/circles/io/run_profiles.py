@@ -11,13 +11,15 @@ from scipy import sparse
 
 from tlsm_spark.circles.io.run_ties import among
 from tlsm_spark.circles.network import Leaf
+from tlsm_spark.numeric.arrays import summing_matrix
 from tlsm_spark.posts.stored_posts import Posts
 from tlsm_spark.profiles.term_stage import Terms
 from tlsm_spark.profiles.terms import Vocabulary, heaviest, term_profiles
 from tlsm_spark.queries.results import RunResults
+from tlsm_spark.storage.migrations import needs_refit, stored_topic_counts
 from tlsm_spark.storage.record import all_stages
 from tlsm_spark.topics.engagement import KINDS, kinds_of
-from tlsm_spark.topics.preferences import read_all_preferences
+from tlsm_spark.topics.stage import load_model
 
 _LEADING_TOPICS, _TOPIC_WORDS = 3, 3
 # By kind of term: how many a friend has. A link or a thread's id would tell a reader nothing.
@@ -27,14 +29,24 @@ _MOST_OF_A_KIND, _FEWEST_HOLDERS = 2_000, 3
 
 def leaves_in_run(run: RunResults, posts: Posts, users: pa.Array) -> Iterator[tuple[str, Leaf]]:
     """Yield each user's leading topics and terms, over the whole run as the ties are."""
-    yield from _topics(run, posts, users)
-    if "terms" in run.record["stages"]:
-        topics = run.file("topics", "terms.parquet").parent
-        terms = Terms(run.file("terms", "parts.json").parent, topics, posts)
-        vocabulary = terms.vocabulary
-        profiles = term_profiles(terms.read(users), vocabulary, posts.timeline.last + 1, decay=1)
-    else:
+    words = (run.root / "topics.parquet").read_table()["words"].to_pylist()
+    users = users.sort()
+    if needs_refit(run.record):
+        folders = [run.root / one for one in all_stages(run.record, "preferences")]
+        topics = stored_topic_counts(folders, users, len(words))
         vocabulary, profiles = _hashtag_profiles(posts.table, users)
+    else:
+        folders = [
+            run.file("terms", "parts.json").parent,
+            run.file("topics", "terms.parquet").parent,
+        ]
+        terms = Terms.load(folders[0], folders[1], posts, run.settings)
+        block, vocabulary = terms.read(users), terms.vocabulary
+        model = load_model(terms.topics / "model.parquet", run.settings.topics)[1]
+        counts = model.infer(block.counts[:, : len(model.word_topic)])
+        topics = summing_matrix(block.users, len(users)) @ counts
+        profiles = term_profiles(block, vocabulary, posts.timeline.last + 1, decay=1)
+    yield from _topics(users, topics, words)
     yield from leading_terms(users.to_pylist(), vocabulary, profiles)
 
 
@@ -61,15 +73,10 @@ def _leaf(kind: str, term: str) -> Leaf:
     return Leaf(kind.removesuffix("s"), term if kind == "words" else term[1:])
 
 
-def _topics(run: RunResults, posts: Posts, users: pa.Array) -> Iterator[tuple[str, Leaf]]:
+def _topics(
+    users: pa.Array, totals: np.ndarray, words: list[list[str]]
+) -> Iterator[tuple[str, Leaf]]:
     """Yield the topics in which each user writes most, among those above an even share."""
-    words = (run.root / "topics.parquet").read_table()["words"].to_pylist()
-    preferences = [run.root / one for one in all_stages(run.record, "preferences")]
-    row_of = pc.index_in(posts.user_ids, users).fill_null(-1).to_numpy()
-    totals = np.zeros((len(users), len(words)))
-    for _, active, counts in read_all_preferences(preferences, posts.user_ids):
-        rows = row_of[active]
-        totals[rows[rows >= 0]] += counts[rows >= 0, : len(words)]
     for name, row in zip(users.to_pylist(), totals, strict=True):
         for topic in np.argsort(-row, kind="stable")[:_LEADING_TOPICS]:
             if row[topic] > row.mean():

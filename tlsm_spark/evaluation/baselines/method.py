@@ -16,7 +16,7 @@ from tlsm_spark.evaluation.baselines.rrn import Rrn
 from tlsm_spark.evaluation.baselines.timesvdpp import TimeSvd
 from tlsm_spark.evaluation.methods import Forecast, Method
 from tlsm_spark.numeric.arrays import unit_rows
-from tlsm_spark.profiles.replay import Snapshots
+from tlsm_spark.profiles.stage import Snapshots
 
 BASELINES: dict[str, type[BaselineModel]] = {
     "appel": Appel,
@@ -41,7 +41,7 @@ class Baseline(Method):
         """Each document's author, interval and unit topic counts, in order of time."""
         parts = (
             (one.users, np.full(len(one.users), one.interval), unit_rows(one.counts))
-            for one in self.snapshots.activities()
+            for one in self.snapshots.preferences().by_interval()
         )
         return tuple(map(np.concatenate, zip(*parts, strict=True)))
 
