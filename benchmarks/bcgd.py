@@ -13,7 +13,6 @@ from tlsm_spark.latent.blocks import solve_in_blocks
 from tlsm_spark.latent.tracker import Tracker
 from tlsm_spark.profiles.memory import Memory, Profiles
 from tlsm_spark.profiles.transition import Transition
-from tlsm_spark.topics.windows import read_windows
 
 SNAPSHOTS, MOST_ROUNDS = 4, 30
 MOST_STEPS, MOST_SECONDS, STEPS_BETWEEN_CHECKS = 1000, 12, 2
@@ -25,10 +24,11 @@ def compare(run):
         f"BCGD on snapshot {SNAPSHOTS}. The plain steps start at y(t-1) and get {MOST_SECONDS} s; "
         "both solvers are timed to the higher of their last losses"
     )
+    preferences = run.snapshots().preferences()
     for mode, dimensions in (("exact", 70), ("exact", 20), ("join", 70), ("join", 20)):
         changes = {"graph.mode": mode, "latent.dimensions": dimensions}
         settings = load_settings("paper", changes | {"latent.max_rounds": MOST_ROUNDS})
-        problem, losses, placing = solve_snapshots(run, settings)
+        problem, losses, placing = solve_snapshots(run, preferences.by_interval(), settings)
         graph, start, previous = problem
         traces = plain_traces(graph, previous, settings.latent.smoothness)
         goal = max(losses[-1], min(loss for trace in traces for loss, _ in trace))
@@ -45,7 +45,7 @@ def compare(run):
         )
 
 
-def solve_snapshots(run, settings):
+def solve_snapshots(run, intervals, settings):
     """Return the last problem, its losses, and the tracker's seconds beside the solver's."""
     user_ids, context, solved = run.posts.user_ids, run.spark.sparkContext, []
     memory, unchanged = Memory(len(user_ids), settings), Transition.blend(settings.topics.count, 0)
@@ -56,8 +56,7 @@ def solve_snapshots(run, settings):
         return solution
 
     tracker = Tracker(len(user_ids), settings.topics.count, recording_solver, settings.latent, 0)
-    intervals = read_windows(run.folders["preferences"], user_ids)
-    for interval, users, counts in islice(intervals, SNAPSHOTS):
+    for interval, users, counts, _ in islice(intervals, SNAPSHOTS):
         profiles = Profiles(memory.update(interval, users, counts), settings.topics.count)
         snapshot = unchanged.snapshot(interval, users, profiles)
         edges, graph = None, settings.graph

@@ -15,13 +15,13 @@ from tlsm_spark.communities.spread_graph import group_users, write_edges
 from tlsm_spark.config import Settings
 from tlsm_spark.graphs.duplicates import DuplicateVectors
 from tlsm_spark.graphs.edges import from_edge_table
-from tlsm_spark.latent.stage import load_vectors
+from tlsm_spark.latent.recording import read_positions
 from tlsm_spark.runtime.session import spark_session
 from tlsm_spark.storage.location import Location
 
 
 def compare(spark, run, scratch):
-    user_ids, positions = load_vectors(Location.parse(spark, run) / "embeddings.parquet")
+    user_ids, positions = read_positions(Location.parse(spark, run))
     settings, duplicates, edges = (
         Settings(),
         DuplicateVectors.of(positions),

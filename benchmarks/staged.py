@@ -1,11 +1,13 @@
 """A finished run, opened so that a benchmark can repeat one stage on that stage's real input."""
 
 import json
+from dataclasses import replace
 
 from tlsm_spark.config import Settings
-from tlsm_spark.latent.stage import load_vectors
+from tlsm_spark.latent.recording import read_positions
 from tlsm_spark.posts.stored_posts import Posts
-from tlsm_spark.profiles.replay import Snapshots
+from tlsm_spark.profiles.stage import Snapshots
+from tlsm_spark.profiles.term_stage import Terms
 from tlsm_spark.storage.location import Location
 
 
@@ -19,9 +21,14 @@ class Staged:
         self.folders = {name: root / one for name, one in record["stages"].items()}
         self.posts = Posts.load(self.folders["posts"], self.settings)
 
+    def snapshots(self):
+        """Those of all the users, and not of a sample."""
+        terms = Terms.load(self.folders["terms"], self.folders["topics"], self.posts, self.settings)
+        snapshots = Snapshots.of_terms(terms, self.folders.get("projection"), self.settings)
+        return replace(snapshots, transition=self.folders["transition"]).of_everyone()
+
     def history(self):
-        folders = map(self.folders.get, ("preferences", "profiles", "transition"))
-        return Snapshots(*folders, self.posts.user_ids, self.posts.timeline, self.settings)
+        return self.snapshots().replay().before(self.posts.timeline.last + 1)
 
     def positions(self):
-        return load_vectors(self.folders["latent"] / "embeddings.parquet")[1]
+        return read_positions(self.folders["latent"])[1]

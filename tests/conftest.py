@@ -40,7 +40,8 @@ def answered(spark, tmp_path_factory):
     folder = tmp_path_factory.mktemp("answered")
     save(folder / "in/key@<b>notes.txt", "no posts")
     save(folder / "in/posts.jsonl", as_lines([*hostile_posts(), "{broken"]))
-    predict(spark, folder / "in", folder / "run", {"topics.count": 6, "latent.dimensions": 8})
+    changes = {"topics.count": 6, "latent.dimensions": 8, "communities.store_graph": True}
+    predict(spark, folder / "in", folder / "run", changes)
     return folder / "run"
 
 

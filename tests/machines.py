@@ -14,10 +14,11 @@ from toys import SMALL
 
 JARS = Path(sys.prefix) / "jars"
 SERVERS = Path(sys.prefix) / "servers" / "bin"
-# Small as the corpus is, these spread every round of LDA and BCGD over the executors.
+# Small as the corpus is, these spread LDA's rounds and eight blocks of users over the executors.
 SPREAD = SMALL | {
     "spark.partitions": 3,
-    "latent.block_rows": 16,
+    "sample.users": 30,
+    "latent.block_rows": 6,
     "latent.dimensions": 3,
     "latent.tolerance": 0,
     "latent.max_rounds": 4,

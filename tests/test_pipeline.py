@@ -100,7 +100,7 @@ def test_one_partition_and_seven_give_the_same_result(spark, source, finished, t
 
 
 def test_another_seed_gives_other_positions_and_the_same_communities(spark, source, finished, run):
-    assert predict(spark, source, run, {"seed": 1})["reused"] == ["posts", "activity"]
+    assert predict(spark, source, run, {"seed": 1})["reused"] == ["posts"]
     assert not np.allclose(positions_of(run), positions_of(finished), atol=0.01)
     assert_planted(run)
 

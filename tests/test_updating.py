@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
@@ -27,19 +28,16 @@ from tlsm_spark import pipeline
 from tlsm_spark.commands.terminal import show_update
 from tlsm_spark.config import Settings
 from tlsm_spark.errors import NothingNew, UserError
-from tlsm_spark.latent.stage import load_vectors
-from tlsm_spark.numeric.arrays import from_lists
+from tlsm_spark.forecast.activity_stage import sampled_activity
+from tlsm_spark.latent.recording import read_vectors
 from tlsm_spark.posts.stored_posts import Posts
-from tlsm_spark.profiles.projection import clock_of, project
-from tlsm_spark.profiles.replay import Replay, Snapshots
-from tlsm_spark.profiles.term_stage import Terms
+from tlsm_spark.profiles.stage import Snapshots
+from tlsm_spark.profiles.term_stage import Terms, write_terms
 from tlsm_spark.runtime.progress import Progress
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.record import all_stages
 from tlsm_spark.synthetic.themes import THEMES
 from tlsm_spark.topics.corpus import Corpus
-from tlsm_spark.topics.preferences import read_all_preferences, write_preferences
-from tlsm_spark.topics.windows import Windows
 
 
 def on_theme(number, user, day, theme):
@@ -111,34 +109,28 @@ def test_it_ends_where_one_pass_over_all_the_posts_does(spark, updated, tmp_path
     stored = posts.table.repartition(1)
     assert sorted(row.text for row in stored.collect()) == sorted(x["text"] for x in FIRST + REST)
 
-    corpus = Corpus(stored, posts.timeline, settings.seed)
-    write_preferences(corpus, folders["topics"], posts.timeline, settings, whole)
-    corpus.release()
-    parts = [root / one for one in all_stages(record, "preferences")]
-    expected, found = (read_all_preferences(one, posts.user_ids) for one in ([whole], parts))
-    np.testing.assert_equal(list(found), list(expected))
-
-    carried_on = Terms(folders["terms"], folders["topics"], posts)
-    counts, vocabulary = carried_on.read(), carried_on.vocabulary
+    carried_on = Terms.load(folders["terms"], folders["topics"], posts, settings)
+    counts, vocabulary = carried_on.read(posts.user_ids), carried_on.vocabulary
     texts = pa.record_batch({"text": [one["text"] for one in FIRST + REST]})
     np.testing.assert_array_equal(counts.counts.sum(axis=0), vocabulary.count(texts).sum(axis=0))
     assert len(counts.users) == len({(x["user_id"], x["created_at"][:10]) for x in FIRST + REST})
 
-    basis = from_lists((folders["projection"] / "basis.parquet").read_table()["row"])
-    clock = clock_of(counts, carried_on.leading_topics, settings.graph)
-    projected = project(counts, vocabulary, basis, clock).astype(np.float16)
-    ids, windows = posts.user_ids.take(counts.users), Windows.of(posts.timeline)
-    table = pa.Table.from_batches(windows.rows(ids, counts.intervals, projected))
-    (whole / "profiles/windows/window=0/part.parquet").write_table(table)
-    stages = whole, whole / "profiles", folders["transition"]
-    replay = Replay(Snapshots(*stages, posts.user_ids, posts.timeline, settings))
+    with Corpus(stored, posts.timeline, settings.seed) as corpus:
+        own = {"name": whole.name, "since": int(posts.timeline.intervals[0])}
+        own["documents"] = write_terms(corpus, vocabulary.terms, whole / "users")
+    (whole / "parts.json").write_json([own])
+    at_once = Terms.load(whole, folders["topics"], posts, settings)
+    snapshots = Snapshots.of_terms(at_once, folders["projection"], settings)
+    replay = replace(snapshots, transition=folders["transition"]).replay()
     memories, rows = np.zeros((49, 6)), np.zeros((49, settings.topics.width))
     for one in replay.before(posts.timeline.last + 1):
         memories[one.users], rows[one.users] = one.memories, one.preferences
     shares = replay.affinity.predicted_shares(np.arange(49), posts.timeline.last + 1)
     for name, vectors in (("memories", memories), ("shares", shares)):
-        stored = load_vectors(folders["latent"] / f"{name}.parquet")[1]
-        np.testing.assert_array_equal(stored, vectors)
+        np.testing.assert_array_equal(
+            read_vectors(folders["latent"], name, posts.user_ids), vectors
+        )
+    np.testing.assert_equal(*(vars(sampled_activity(one)) for one in (carried_on, at_once)))
     positions = positions_of(updated)
     assert np.abs(positions @ positions.T - rows @ rows.T).mean() < 0.02
 
@@ -162,7 +154,7 @@ def test_a_failed_update_leaves_the_run_whole(spark, run, tmp_path):
         update(spark, source, tmp_path / "elsewhere")
     assert contents(run) == before and not (tmp_path / "elsewhere").exists()
 
-    (run / json.loads(before["run.json"])["stages"]["latent"] / "checkpoint.parquet").unlink()
+    (run / json.loads(before["run.json"])["stages"]["latent"] / "agenda.parquet").unlink()
     with pytest.raises(UserError, match="missing or damaged"):
         update(spark, source, run)
 

@@ -1,15 +1,13 @@
 """Users whose themes follow a script, taken through memory, the forward pass and the history."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from tlsm_spark.communities.forward import ForwardPass, Predecessor
+from tlsm_spark.communities.stage import Inputs, write_communities
 from tlsm_spark.config import load_settings
 from tlsm_spark.history.stage import History
-from tlsm_spark.latent.recording import Recorder, Recording
+from tlsm_spark.latent.recording import Recorder, write_topic_shares
 from tlsm_spark.latent.tracker import steadied
 from tlsm_spark.numeric.arrays import summing_matrix
 from tlsm_spark.profiles.memory import Memory, Profiles, summed_topic_shares
@@ -17,6 +15,8 @@ from tlsm_spark.profiles.projection import clock_of, fit_basis, project, weighte
 from tlsm_spark.profiles.terms import TermCounts, Vocabulary
 from tlsm_spark.profiles.transition import Transition
 from tlsm_spark.sources.checks import Numbered
+from tlsm_spark.storage.population import Population
+from tlsm_spark.storage.user_tables import user_table, write_user_table
 
 GROUPS, TOPICS, CHANGE, SILENT = 5, 16, 8, -1
 WORDS_EACH, RANK = 40, 12
@@ -38,7 +38,8 @@ class World:
     Each topic has words of its own, and a snapshot's rows serve as positions.
     """
 
-    def __init__(self, script, users=400, days=18, posts=2.0, seed=0, changes=None):
+    def __init__(self, script, users=400, days=18, posts=2.0, seed=0, changes=None, share=1):
+        self.share = share
         random = np.random.default_rng(seed)
         self.first = np.arange(users) % GROUPS
         self.last = SCRIPTS.get(script, SCRIPTS["still"])(self.first, random.random(users))
@@ -47,7 +48,7 @@ class World:
         sizes = {"topics.count": TOPICS, "topics.engagement": RANK}
         sizes["latent.dimensions"] = TOPICS + RANK + 1
         self.settings = load_settings(None, sizes | (changes or {}))
-        self.user_ids = pa.array([f"u{user}" for user in range(users)])
+        self.user_ids = pa.array([f"u{user:05}" for user in range(users)])
         rates = posts * random.lognormal(-0.5, 1, users)
         self.counts = np.zeros((days, users, TOPICS), np.float32)
         for day, counts in enumerate(self.counts):
@@ -80,25 +81,23 @@ class World:
         settings = self.settings
         timeline = Numbered.among(np.arange(days or len(self.counts)))
         memory, transition = Memory(len(self.user_ids), settings), Transition.blend(TOPICS, RANK)
-        recorder = Recorder(self.user_ids, timeline, settings, folder)
+        recorder = Recorder(len(self.user_ids), settings.latent.dimensions)
         for day in timeline.intervals.tolist():
             active = np.flatnonzero(self.counts[day].any(axis=1))
             remembered = memory.update(day, active, self.counts[day, active])
             profiles = Profiles.of(remembered, self.projected[day, active])
-            snapshot = transition.snapshot(day, active, profiles)
+            rows = transition.snapshot(day, active, profiles).preferences
             if day >= since:
-                shares = summed_topic_shares(self.counts[day])
-                rows = snapshot.preferences
                 positions = steadied(rows, rows, np.eye(rows.shape[1]), TOPICS)
-                recorder.note(replace(snapshot, topic_shares=shares), positions)
-        recorder.close()
+                recorder.note(day, active, positions, summed_topic_shares(self.counts[day]))
+        latent, partition = folder / "latent", folder / "partition"
+        write_user_table(latent / "users", user_table(self.user_ids, recorder.columns()))
+        write_topic_shares([recorder.topic_shares], latent)
 
-        recording, partition = Recording.load(folder), folder / "partition"
-        predecessor = Predecessor(previous and previous / "partition", previous)
-        forward = ForwardPass(self.user_ids, predecessor, settings)
-        forward.run(recording, timeline.last, None)
-        forward.write(partition)
-        History(recording, partition, previous, None, timeline, settings).write(folder)
+        inputs = Inputs(latent, None, previous and previous / "partition", previous)
+        population = Population(self.user_ids, latent / "users", self.share)
+        write_communities(population, inputs, timeline.last, settings, partition)
+        History(latent, partition, previous, None, timeline, settings).write(folder)
         return (folder / "evolution.json").read_json()
 
     def trace_daily(self, root, start):

@@ -9,9 +9,9 @@ from reference import unit
 from scipy import sparse
 from toys import planted_vectors
 
-from tlsm_spark.communities.certainty import measure_certainty
+from tlsm_spark.communities.certainty import Certainty
 from tlsm_spark.communities.consensus import agreements, find_consensus
-from tlsm_spark.communities.movers import MoveForecaster
+from tlsm_spark.communities.movers import MoveForecaster, forecast_moves
 from tlsm_spark.communities.tracking import CommunityTracker
 from tlsm_spark.config import load_settings
 from tlsm_spark.evaluation.metrics import nmi
@@ -88,7 +88,8 @@ def test_a_user_between_two_communities_has_less_confidence():
     positions[:4] = unit(positions[10:14] + positions[21:25])
     tracker = tracker_of(200, 8)
     tracker.advance(np.arange(200), to_levels(positions))
-    confidence, stability = measure_certainty(tracker)
+    certainty = Certainty.measure(tracker)
+    confidence, stability = certainty.confidence(tracker), certainty.stability
     assert confidence[:4].mean() < 0.95 < confidence[4:].min()
     assert stability.min() > 0.9
 
@@ -101,7 +102,7 @@ def test_users_who_drift_to_a_border_are_forecast_to_cross_it():
         way = ((step - starts) / 8).clip(0, 1)[:, None]
         tracker.advance(np.arange(400), to_levels(unit((1 - way) * home + way * away)))
         forecaster.watch()
-    chances, destinations = forecaster.forecast()
+    chances, destinations = forecast_moves(tracker, forecaster.weights())
     is_near, codes = (way[:, 0] > 0.3) & (way[:, 0] < 0.5), tracker.users.codes
     assert chances[is_near].min() > np.quantile(chances[way[:, 0] == 0], 0.99)
     code_of_group = [np.bincount(codes[groups == group]).argmax() for group in range(4)]
@@ -118,7 +119,7 @@ def test_a_steady_flow_is_expected_to_go_on():
         positions[leavers] = positions[leavers + 1]
         tracker.advance(everyone, to_levels(positions))
         forecaster.watch()
-    changes = forecaster.expected_changes()[tracker.users.codes[-3:]]
+    changes = 600 * forecaster.expected_gains()[tracker.users.codes[-3:]]
     assert -18 <= changes[0] < -9 and changes[1] == -changes[0] and changes[2] == 0
     tested = forecaster.backtest()
     assert tested["trend_hits"] == tested["trends"] > 0

@@ -24,7 +24,7 @@ def leading():
     block = TermCounts(pa.array(np.arange(USERS)), users, days, sparse.csr_array(wrote * 3.0))
     activity = Activity.of(Numbered.among(days), USERS, users, days)
     kinds, read = np.array([0, 0, 0, 0, 0, 1]), partial(_past_documents, block, DAYS)
-    return words.forecast_terms(read, kinds, activity, np.arange(USERS) % 2, seed=0)
+    return words.forecast_terms(read, kinds, activity.presence, np.arange(USERS) % 2, seed=0)
 
 
 def test_what_everyone_or_one_member_writes_is_left_out_and_old_news_fades():

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from reference import nmi
 from worlds import CHANGE, World
 
 from tlsm_spark.communities.identities import inherit
+from tlsm_spark.communities.stored_changes import community_columns, read_names, unpack_changes
 from tlsm_spark.history.bursts import find_bursts
 from tlsm_spark.storage.location import Location
 
@@ -22,8 +24,15 @@ def read(folder, name):
     return (folder / f"{name}.parquet").read_table().to_pandas()
 
 
+def changes_in(folder):
+    stored = community_columns(folder / "partition", "changes").read()
+    names = read_names(folder / "partition")
+    changes = unpack_changes(stored, np.arange(len(stored)), names).to_pandas()
+    return changes.rename(columns={"row": "user_id"})
+
+
 def members_of(folder, interval):
-    rows = read(folder, "members").query(f"interval <= {interval}")
+    rows = changes_in(folder).query(f"interval <= {interval}")
     return (
         rows.drop_duplicates("user_id", keep="last").set_index("user_id")["identity"].sort_index()
     )
@@ -53,14 +62,23 @@ def test_a_planted_event_is_found_and_dated(folder, script, kinds):
     assert all(CHANGE <= event["interval"] <= CHANGE + 2 for event in events)
 
 
+@pytest.mark.parametrize("script", ["still", "split", "merge"])
+def test_users_who_follow_a_sample_have_the_history_that_everyone_has(folder, script):
+    worlds = (World(script, users=1200, posts=4, days=CHANGE + 5, share=x) for x in (1, 0.3))
+    whole, sampled = (one.trace(folder / str(one.share))["events"] for one in worlds)
+    turns = [[x["kind"] for x in one if x["kind"] != "growth"] for one in (whole, sampled)]
+    assert turns[0] == turns[1] == [script] * (script != "still")
+    assert nmi(*(members_of(folder / x, CHANGE + 4).to_numpy(int) for x in ("1", "0.3"))) > 0.97
+
+
 def test_a_split_names_its_parent_and_its_movers(folder):
     world = World("split", users=200, posts=4)
     (event,) = world.trace(folder)["events"]
-    leavers = {f"u{user}" for user in np.flatnonzero(world.first != world.last)}
+    leavers = set(np.flatnonzero(world.first != world.last))
     before, after = (members_of(folder, day) for day in (CHANGE - 1, 17))
     assert Counter(before[before.index.isin(leavers)]).most_common(1)[0][0] in event["others"]
     assert set(after[after == event["identity"]].index) <= leavers
-    members = (folder / "members.parquet").read_table().to_pandas()
+    members = changes_in(folder)
     movers = set(members[members["is_firm"]]["user_id"])
     assert len(movers & leavers) >= 0.8 * len(movers | leavers)
 
@@ -70,12 +88,11 @@ def test_daily_updates_give_the_history_of_one_run(folder):
     daily, whole = world.trace_daily(folder, start=7), world.trace(folder / "whole")
     assert [event["kind"] for event in daily["events"]] == ["birth"]
     assert (daily["recent"], len(daily["labels"])) == (list(range(5, 13)), 13)
-    assert len(list((folder / "13").glob("snapshots/*"))) == 8
     assert members_of(folder / "13", 5).equals(members_of(folder / "7", 5))
     assert daily["bursts"] == whole["bursts"] != []
 
     # Only the codes' numbers differ, since a first run numbers them by their final sizes.
-    one, other = (read(folder / name, "members") for name in ("13", "whole"))
+    one, other = (changes_in(folder / name) for name in ("13", "whole"))
     assert one[["interval", "user_id"]].equals(other[["interval", "user_id"]])
     assert len(set(zip(one["identity"], other["identity"], strict=True))) == daily["identities"]
     one, other = (read(folder / name, "partition/users") for name in ("13", "whole"))

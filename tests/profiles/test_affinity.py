@@ -10,7 +10,7 @@ USERS, NEWS = np.arange(60), 3
 
 def after_a_day_of_news(days_since, coverage=1):
     """Users write on the topic `user % 3`. The first 30 post on a day when all take up the NEWS."""
-    affinity, usual = Affinity(60, 4, 0.95), 20 * np.eye(4, dtype=np.float32)[USERS % 3] + 1
+    affinity, usual = Affinity(60, Agenda(4), 0.95), 20 * np.eye(4, dtype=np.float32)[USERS % 3] + 1
     for day in range(10):
         affinity.update(day, USERS, usual)
     affinity.update(10, USERS[:30], usual[:30] + 200 * np.eye(4, dtype=np.float32)[NEWS], coverage)
@@ -37,7 +37,7 @@ def test_the_last_days_news_reaches_those_who_were_silent_so_far_as_the_day_is_w
 
 @given(st.integers(0, 10**6), st.sampled_from([0.0, 0.5, 1.0]))
 def test_lazy_decay_equals_decaying_everyone_and_the_agenda_survives_storing(seed, decay):
-    random, affinity = np.random.default_rng(seed), Affinity(6, 3, decay)
+    random, affinity = np.random.default_rng(seed), Affinity(6, Agenda(3), decay)
     given_so_far = np.zeros((6, 3))
     for interval in range(-3, 20):
         users = np.flatnonzero(random.random(6) < 0.4)
@@ -50,5 +50,6 @@ def test_lazy_decay_equals_decaying_everyone_and_the_agenda_survives_storing(see
     np.testing.assert_allclose(affinity.average_shares(np.arange(6), 20), expected, 1e-4)
     assert affinity.predicted_shares(np.arange(6), 20).sum(axis=1) == pytest.approx(1, 1e-5)
     restored = Agenda(3)
-    restored.restore(affinity.agenda.to_table())
+    affinity.agenda.keep_checkpoint()
+    restored.restore(affinity.agenda.checkpoint)
     np.testing.assert_array_equal(restored.forecast(), affinity.agenda.forecast())

@@ -9,7 +9,8 @@ from toys import planted_documents
 from tlsm_spark.config import GraphSettings
 from tlsm_spark.numeric.arrays import summing_matrix
 from tlsm_spark.profiles.projection import clock_of, fit_basis, project, weighted_profiles
-from tlsm_spark.profiles.term_stage import unpack
+from tlsm_spark.profiles.stored_terms import Unpacker
+from tlsm_spark.storage.user_tables import Columns
 from tlsm_spark.profiles.terms import TermCounts, Vocabulary, heaviest, term_profiles
 
 USERS, INTERVALS, TERMS = 5, 6, 12
@@ -52,8 +53,8 @@ def test_the_heaviest_terms_are_kept():
 
 
 def test_no_documents_make_an_empty_block():
-    schema = pa.schema({"user_id": pa.string(), "interval": pa.int64(), "terms": pa.binary()})
-    block = unpack(schema.empty_table(), TERMS, pa.array(["ann"]))
+    nothing = Columns([], ["documents", "terms"]).schema.empty_table()
+    block = Unpacker(np.array([1]), TERMS).counts(pa.array(["ann"]), nothing)
     assert term_profiles(block, random_block(0)[2], 1, 0.9).shape == (1, TERMS)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pyarrow as pa
 
 from tlsm_spark.communities.assignment import Review
-from tlsm_spark.communities.identities import renamed, reordered
 from tlsm_spark.communities.journal import restore_users
 from tlsm_spark.communities.members import community_sizes
 from tlsm_spark.communities.movers import MoveForecaster, Prospects
@@ -24,27 +23,20 @@ class Checkpoint:
     review: Review
     watched: list[Prospects]
 
-    def write(
-        self, user_ids: pa.Array, names: np.ndarray, centres: np.ndarray, folder: Location
-    ) -> None:
-        """Store it under the codes' final `names`.
-
-        A community born later has its place among the `centres`, and so can keep its code.
-        """
-        known, centres = names[: len(self.review.sizes)], centres.copy()
-        centres[known] = self.review.centres
-        review = asdict(self.review) | {"centres": centres.tolist()}
-        review |= {x: reordered(review[x], known, len(centres)).tolist() for x in TALLIES}
+    def write(self, user_ids: pa.Array, centres: np.ndarray, folder: Location) -> None:
+        """A community born later has its place among the `centres`, and so can keep its code."""
+        known = len(self.review.centres)
+        review = asdict(self.review) | {
+            "centres": [*self.review.centres.tolist(), *centres[known:].tolist()]
+        }
+        review |= {x: np.pad(review[x], (0, len(centres) - known)).tolist() for x in TALLIES}
         (folder / "review.json").write_json({"intervals": self.intervals, "review": review})
         tables = [
             pa.table(
                 {
                     "step": np.full(len(one.users), one.step),
                     "user_id": user_ids.take(one.users),
-                    **{
-                        name: renamed(getattr(one, name), names)
-                        for name in ("codes", "other", "later")
-                    },
+                    **{name: getattr(one, name) for name in ("codes", "other", "later")},
                     "features": to_bytes(one.features),
                 }
             )

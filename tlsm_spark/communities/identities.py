@@ -40,11 +40,6 @@ def inherit(
     return identities
 
 
-def renamed(codes: np.ndarray, names: np.ndarray) -> np.ndarray:
-    """Give each code its entry in `names`. Negative ones, which are no community, stay."""
-    return np.where(codes < 0, codes, np.append(names, 0)[codes.clip(-1)]).astype(np.int32)
-
-
 def reordered(rows: np.ndarray, names: np.ndarray, count: int) -> np.ndarray:
     """Move each code's row to the place of its name among `count` rows; the others are zero."""
     moved = np.zeros((count, *rows.shape[1:]), rows.dtype)

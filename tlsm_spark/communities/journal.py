@@ -1,12 +1,9 @@
 """The record of a block of users: each one's changes of community, and each interval's sizes."""
 
-from dataclasses import replace
-
 import numpy as np
 import pyarrow as pa
 
 from tlsm_spark.communities.assignment import Assignment, Users
-from tlsm_spark.communities.identities import renamed
 from tlsm_spark.communities.members import NO_COMMUNITY, community_sizes
 from tlsm_spark.communities.niches import Niche, niche_members
 from tlsm_spark.communities.stored_changes import CHANGE
@@ -18,12 +15,12 @@ _COUNTS = ["interval", "identity", "sizes", "active", "established"]
 
 
 class Journal:
-    """A user's entry in `identities` is the niche, if any, or else the code under its `names`."""
+    """A user's entry in `identities` is the code of the niche, if any, or else the tracker's."""
 
-    def __init__(self, placed: Assignment, names: np.ndarray, niches: list[Niche]) -> None:
+    def __init__(self, placed: Assignment, codes: int, niches: list[Niche]) -> None:
         self.identities, self.niche_of = np.full((2, len(placed.users.codes)), NO_COMMUNITY, "i4")
-        self._placed, self._names, self._niches = placed, names, niches
-        self._count = max([names.max(initial=-1), *(one.code for one in niches)]) + 1
+        self._placed, self._niches = placed, niches
+        self._count = max([codes, *(one.code + 1 for one in niches)])
         self._kept = np.zeros(0, np.int64), np.zeros(0, CHANGE)
         self._changes = [self._kept]
         self._counts = [np.zeros((0, len(_COUNTS)), np.int64)]
@@ -47,7 +44,7 @@ class Journal:
             self.niche_of[seen] = found
         moved = np.union1d(moved, seen) if self._niches or self._sizes is None else moved
         niches = self.niche_of[moved]
-        after = np.where(niches >= 0, niches, renamed(users.codes[moved], self._names))
+        after = np.where(niches >= 0, niches, users.codes[moved])
         moved, after = (one[after != identities[moved]] for one in (moved, after))
         changes = np.empty(len(moved), CHANGE)
         changes["interval"], changes["identity"] = interval, after
@@ -71,7 +68,7 @@ class Journal:
         users = self._placed.users
         state = np.empty(len(users.codes), _state_kind(users))
         state["identity"] = self.identities
-        for name, values in vars(replace(users, codes=renamed(users.codes, self._names))).items():
+        for name, values in vars(users).items():
             state[name] = values
         return to_bytes(state[:, None])
 
@@ -89,7 +86,7 @@ class Journal:
         return table.set_column(1, "identity", table["identity"].cast(pa.int32()))
 
     def _tally(self, identities: np.ndarray) -> np.ndarray:
-        return community_sizes(identities, self._count)[: self._count]
+        return community_sizes(identities, self._count)
 
 
 def restore_users(users: Users, user_ids: pa.Array, rows: pa.Table) -> tuple[np.ndarray, ...]:

@@ -25,7 +25,7 @@ _SAME_CENTRE = 0.95
 
 
 class Misfits(NamedTuple):
-    """The `levels` of the users who are farthest from their community, and those `distances`."""
+    """The `levels` of the users who are farthest from every centre, and those `distances`."""
 
     levels: np.ndarray
     distances: np.ndarray
@@ -33,7 +33,9 @@ class Misfits(NamedTuple):
     @classmethod
     def among(cls, placed: Assignment, count: int) -> Misfits:
         regulars = np.flatnonzero(placed.users.active_steps >= _LEAST_STEPS)
-        distances = 1 - placed.nearest(regulars, placed.users.codes[regulars])[1]
+        # The stragglers of a community that has ended are no niche, so its centre counts too.
+        every = np.arange(len(placed.review.centres))
+        distances = 1 - placed.nearest(regulars, placed.users.codes[regulars], every)[1]
         is_far = distances > _LEAST_MISFIT * placed.review.spread
         return cls(placed.users.levels[regulars[is_far]], distances[is_far]).worst(count)
 
@@ -49,8 +51,13 @@ class Niche:
     radius: float
 
 
-def find_niches(of_blocks: list[Misfits], known: list[Niche], free_code: int) -> list[Niche]:
-    """Return the niches. One that is `known` stays as it is, and others take the free codes."""
+def find_niches(
+    of_blocks: list[Misfits], past_centres: np.ndarray, known: list[Niche], free_code: int
+) -> list[Niche]:
+    """Return the niches. One that is `known` stays as it is, and others take the free codes.
+
+    A niche is traced back through the run, so it may not lie where a community has been.
+    """
     misfits = Misfits(*map(np.concatenate, zip(*of_blocks, strict=True))).worst(MOST_MISFITS)
     positions, radii = unit_rows(misfits.levels.astype(np.float32)), _RADIUS * misfits.distances
     is_near = positions @ positions.T > (1 - 2 * radii[:, None]).astype(np.float32)
@@ -63,7 +70,8 @@ def find_niches(of_blocks: list[Misfits], known: list[Niche], free_code: int) ->
         radius, distances = float(np.median(radii[is_near[seed]])), 1 - positions @ centre
         inside, around = is_open & (distances < radius), distances < 2 * radius
         is_open &= ~around & ~is_near[seed]
-        if _LEAST_MEMBERS <= inside.sum() >= around.sum() / _MOST_AROUND:
+        is_apart = 1 - (past_centres @ centre).max() > _LEAST_MISFIT * radius / _RADIUS
+        if is_apart and _LEAST_MEMBERS <= inside.sum() >= around.sum() / _MOST_AROUND:
             same = (x for x in known if x not in found and centre @ x.centre > _SAME_CENTRE)
             fresh = max([free_code, *(one.code + 1 for one in found)])
             found.append(next(same, Niche(fresh, centre.tolist(), radius)))

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from tlsm_spark.communities.assignment import Assignment, Review, Step
 from tlsm_spark.communities.certainty import Certainty
-from tlsm_spark.communities.identities import renamed
 from tlsm_spark.communities.journal import Journal
 from tlsm_spark.communities.members import NO_COMMUNITY
 from tlsm_spark.communities.movers import forecast_moves
@@ -34,14 +33,13 @@ class Placing:
     """What the tracker's pass leaves for the blocks.
 
     `intervals` has the interval of every step of the run, of which the last few are this pass's
-    `steps`. `review` is the final one, and `names` has the number that shows each code.
+    `steps`. `review` is the final one. A block tells of so many `misfits`.
     """
 
     intervals: list[int]
     steps: list[Step]
     last: int
     review: Review
-    names: np.ndarray
     certainty: Certainty
     move_weights: np.ndarray
     niches: list[Niche]
@@ -53,7 +51,7 @@ class Placing:
         dimensions, done = self.review.centres.shape[1], len(self.intervals) - len(self.steps)
         placed, intervals = Assignment(len(user_ids), dimensions), self.intervals[done:]
         placed.step, placed.review = done - 1, self.review
-        journal, checkpoint = Journal(placed, self.names, self.niches), None
+        journal, checkpoint = Journal(placed, len(self.review.centres), self.niches), None
         if earlier is not None:
             journal.restore(user_ids, earlier, min(intervals, default=self.last))
         track = Track.of(user_ids, tracks, dimensions).through(intervals)
@@ -85,7 +83,7 @@ class Placing:
                 "intervals": users.active_steps,
                 "last_seen": np.append(self.intervals, 0).astype(np.int64)[users.last_step],
                 "p_move": shares(chances),
-                "destination": pa.array(renamed(others, self.names), mask=others < 0),
+                "destination": pa.array(others, mask=others < 0),
                 "next_strength": shares(placed.closeness(others)),
                 "strength": shares(strength),
                 "confidence": shares(confidence),

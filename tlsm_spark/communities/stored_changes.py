@@ -1,4 +1,7 @@
-"""Every change of each user's community, the first placing included, as a run stores them."""
+"""Every change of each user's community, the first placing included, as a run stores them.
+
+The table of users has the tracker's own codes. The number that shows each is known only afterwards.
+"""
 
 import numpy as np
 import pyarrow as pa
@@ -17,10 +20,23 @@ def community_columns(communities: Location, *names: str) -> Columns:
     return Columns([communities / "users"], names)
 
 
-def unpack_changes(rows: pa.Table, places: np.ndarray) -> pa.Table:
+def read_names(communities: Location) -> np.ndarray:
+    """Return the identity that each of the tracker's codes is shown as."""
+    return np.array((communities / "names.json").read_json(), np.int32)
+
+
+def with_names(table: pa.Table, names: np.ndarray) -> pa.Table:
+    for column in {"identity", "came_from", "destination"} & {*table.column_names}:
+        shown = pa.array(names, pa.int32()).take(table[column])
+        table = table.set_column(table.column_names.index(column), column, shown)
+    return table
+
+
+def unpack_changes(rows: pa.Table, places: np.ndarray, names: np.ndarray) -> pa.Table:
     """Return the changes in these users' rows, each with its user's `row` from `places`."""
     changes, starts = from_ragged(rows["changes"], CHANGE)
-    return change_table(changes).append_column("row", pa.array(np.repeat(places, np.diff(starts))))
+    table = with_names(change_table(changes), names)
+    return table.append_column("row", pa.array(np.repeat(places, np.diff(starts))))
 
 
 def change_table(changes: np.ndarray) -> pa.Table:

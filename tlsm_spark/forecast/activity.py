@@ -262,7 +262,8 @@ def _features(
         earlier = _features(past.before(intervals[-1]), totals[:-1], intervals[-1])
         unseen = 1 - (1 - expit(earlier @ weights)) ** (1 - past.coverage)
         usual = [one.sum(axis=1) / is_active.sum(axis=1).clip(1) for one in (volume, spread)]
-        for seen, typical in zip((volume, spread, is_active), (*usual, 1), strict=True):
+        seen_so_far: list[np.ndarray] = [volume, spread, is_active]
+        for seen, typical in zip(seen_so_far, (*usual, 1), strict=True):
             seen[:, -1] = np.maximum(seen[:, -1], np.where(gap == 0, 1, unseen) * typical)
         silence = np.where(
             gap == 0, np.minimum(silence, 0.2), silence ** (1 - unseen) * 0.2**unseen

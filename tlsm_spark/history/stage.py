@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from tlsm_spark.communities.members import NO_COMMUNITY, community_sizes
-from tlsm_spark.communities.stored_changes import community_columns, unpack_changes
+from tlsm_spark.communities.stored_changes import community_columns, read_names, unpack_changes
 from tlsm_spark.config import Settings
 from tlsm_spark.history.bursts import find_bursts, find_surges
 from tlsm_spark.history.events import LEAST_USERS, Event, find_events, largest_change
@@ -110,7 +110,8 @@ class History:
             return []
         is_alive = record.ledger.sizes > 0
         stored = community_columns(self.communities, "changes").read(documents.user_ids)
-        changes = unpack_changes(stored, places_in(documents.user_ids, stored["user_id"]))
+        places = places_in(documents.user_ids, stored["user_id"])
+        changes = unpack_changes(stored, places, read_names(self.communities))
         for step, codes in enumerate(record.codes_of(len(documents.user_ids), changes)):
             # A long run describes its communities ever less often, and always when they change.
             is_due = (

@@ -112,7 +112,8 @@ def follow(start: np.ndarray, pull: np.ndarray, gram: np.ndarray, rounds: int) -
     if rounds:
         step = 1 / np.linalg.eigvalsh(gram)[-1]
         transition, pull = np.eye(len(gram), dtype=np.float32) - step * gram, step * pull
-        for _ in range(min(rounds, _MOST_FOLLOWED_ROUNDS)):
+        # A round more than the sample took makes up for what its sums miss.
+        for _ in range(min(rounds + 1, _MOST_FOLLOWED_ROUNDS)):
             _descend(transition, pull, start)
     return start
 

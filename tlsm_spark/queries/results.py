@@ -17,6 +17,7 @@ from tlsm_spark.communities.stored_changes import (
     FLOW,
     community_columns,
     flows_of,
+    read_names,
     summed,
     unpack_changes,
 )
@@ -121,9 +122,10 @@ class RunResults:
         if needs_refit(self.record):
             yield upgraded_changes(self.table("members"), self.users["user_id"], rows)
             return
-        stored = community_columns(self.file("communities", "users").parent, "changes")
-        for piece in stored.pieces(self.ids_of(rows)):
-            yield unpack_changes(piece, self.rows_of(piece["user_id"]))
+        folder = self.file("communities", "users").parent
+        names = read_names(folder)
+        for piece in community_columns(folder, "changes").pieces(self.ids_of(rows)):
+            yield unpack_changes(piece, self.rows_of(piece["user_id"]), names)
 
     @cached_property
     def flows(self) -> pa.Table:
