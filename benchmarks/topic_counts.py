@@ -25,7 +25,7 @@ def read_documents(spark, source, settings):
         posts = Posts.load(folder, settings)
         span = range(posts.timeline.intervals[0], posts.timeline.last + 1)
         with Corpus(posts.table, posts.timeline, seed=0) as corpus:
-            vocabulary, _ = choose_vocabulary(corpus, span, users, settings.topics)
+            vocabulary, *_ = choose_vocabulary(corpus, span, users, settings.topics)
             return documents_of(corpus, vocabulary["word"].combine_chunks())
 
 

@@ -1,6 +1,7 @@
 """`predict` and `update`, with a line for each stage. A stage that is stored already is reused."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from pyspark.sql import SparkSession
@@ -27,6 +28,7 @@ from tlsm_spark.runtime.limits import fitted_to_driver, require_jars
 from tlsm_spark.runtime.progress import Progress
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.migrations import needs_refit
+from tlsm_spark.storage.population import Population
 from tlsm_spark.storage.record import read_record
 from tlsm_spark.storage.stages import PREDICTION, Stage, StageStore, open_store
 from tlsm_spark.topics.corpus import Corpus
@@ -52,9 +54,9 @@ def predict(
         posts, read = posts_stage(store, files, settings)
         set_aside = {} if replace else protect_stored_posts(store, files, posts)
         settings = fitted_to_driver(*posts.size, settings, progress)
-        latent, sources = posts_to_positions(store, posts, settings)
+        found = posts_to_communities(store, posts, settings)
         record = {"input": str(dump), **read, **set_aside, "updates": []}
-        return positions_to_forecast(store, latent, sources, record, settings)
+        return communities_to_forecast(store, *found, record, settings)
 
 
 def update(
@@ -75,19 +77,22 @@ def update(
         store.start_update(before, keeps_models=not (refit or needs_refit(before)))
         posts, record = added_posts_stage(store, before, files, settings)
         settings = fitted_to_driver(*posts.size, settings, progress)
-        latent, sources = posts_to_positions(store, posts, settings)
+        found = posts_to_communities(store, posts, settings)
         record["updates"][-1] |= describe_update(store, before, str(dump) if dump else None)
-        return positions_to_forecast(store, latent, sources, record, settings)
+        return communities_to_forecast(store, *found, record, settings)
 
 
-def posts_to_positions(
+def posts_to_communities(
     store: StageStore, posts: Posts, settings: Settings
-) -> tuple[Stage, Sources]:
-    predicted = posts.timeline.last + 1
-    topics, terms = posts_to_terms(store, posts, predicted, settings)
-    snapshots = terms_to_snapshots(store, terms, predicted, settings)
-    latent = snapshots_to_positions(store, snapshots, settings)
-    return latent, terms_to_sources(store, terms, topics, settings)
+) -> tuple[Sources, Stage, Stage]:
+    """Return what the answers need, and the latent and the communities stage."""
+    last = posts.timeline.last
+    topics, terms = posts_to_terms(store, posts, last + 1, settings)
+    with store.beside(partial(terms_to_sources, terms, topics, settings)) as sources:
+        snapshots = terms_to_snapshots(store, terms, last + 1, settings)
+        latent = snapshots_to_positions(store, snapshots, settings)
+        communities = positions_to_communities(store, terms.population, latent, last, settings)
+    return sources.result(), latent, communities
 
 
 def posts_to_terms(
@@ -117,7 +122,7 @@ def snapshots_to_positions(store: StageStore, snapshots: Snapshots, settings: Se
     return latent_stage(store, snapshots, graphs, settings)
 
 
-def terms_to_sources(store: StageStore, terms: Terms, topics: Stage, settings: Settings) -> Sources:
+def terms_to_sources(terms: Terms, topics: Stage, settings: Settings, store: StageStore) -> Sources:
     """Gather what the answers need beside the communities."""
     posts, timeline = terms.posts, terms.posts.timeline
     activity = activity_stage(store, terms, settings.seed)
@@ -128,11 +133,21 @@ def terms_to_sources(store: StageStore, terms: Terms, topics: Stage, settings: S
     return Sources(terms.population, timeline, attendance, topics, posts, terms)
 
 
-def positions_to_forecast(
-    store: StageStore, latent: Stage, sources: Sources, record: Record, settings: Settings
+def positions_to_communities(
+    store: StageStore, population: Population, latent: Stage, last: int, settings: Settings
+) -> Stage:
+    graph = predicted_graph_stage(store, latent, settings)
+    return communities_stage(store, population, latent, graph, last, settings)
+
+
+def communities_to_forecast(
+    store: StageStore,
+    sources: Sources,
+    latent: Stage,
+    communities: Stage,
+    record: Record,
+    settings: Settings,
 ) -> Record:
-    graph, last = predicted_graph_stage(store, latent, settings), sources.timeline.last
-    communities = communities_stage(store, sources.population, latent, graph, last, settings)
     answers_stage(store, sources, latent, communities, settings)
     record = {
         "origin": communities.key,

@@ -10,8 +10,8 @@ from tlsm_spark.config import GraphSettings
 from tlsm_spark.numeric.arrays import summing_matrix
 from tlsm_spark.profiles.projection import clock_of, fit_basis, project, weighted_profiles
 from tlsm_spark.profiles.stored_terms import Unpacker
-from tlsm_spark.storage.user_tables import Columns
 from tlsm_spark.profiles.terms import TermCounts, Vocabulary, heaviest, term_profiles
+from tlsm_spark.storage.user_tables import Columns
 
 USERS, INTERVALS, TERMS = 5, 6, 12
 

@@ -31,15 +31,15 @@ def test_weeks_count_from_a_monday_or_from_the_start():
 
 
 def test_more_users_than_the_driver_holds_are_refused(spark):
-    require_memory_for(100_000, load_settings())
+    require_memory_for(10**7, 5 * 10**7, load_settings())
     with pytest.raises(UserError, match="--min-posts"):
-        require_memory_for(10**10, load_settings())
+        require_memory_for(10**10, 10**10, load_settings())
 
 
 def test_edges_count_against_the_driver_only_where_it_must_hold_them():
     def check(method):
-        settings = load_settings(changes={"communities.method": method, "spark.driver_gb": 2.5})
-        require_memory_for(10**6, settings)
+        changes = {"communities.method": method, "communities.consensus": False}
+        require_memory_for(10**6, 10**6, load_settings(changes=changes | {"spark.driver_gb": 2.5}))
 
     check("auto")
     check("label-propagation")

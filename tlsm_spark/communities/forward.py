@@ -12,6 +12,7 @@ from tlsm_spark.communities.movers import WATCHED_STEPS, MoveForecaster
 from tlsm_spark.communities.tracking import CommunityTracker
 from tlsm_spark.config import Settings
 from tlsm_spark.latent.recording import Track
+from tlsm_spark.runtime.counting import counted
 from tlsm_spark.storage.location import Location
 
 
@@ -37,7 +38,7 @@ class ForwardPass:
     ) -> None:
         """Take a step for each of the intervals. The final one may have its communities `given`."""
         tracker, remaining = self.tracker, len(intervals)
-        for interval, active, levels in track.through(intervals):
+        for interval, active, levels in counted(track.through(intervals), "interval", remaining):
             remaining -= 1
             if interval == last:
                 self._checkpoint = deepcopy(self._state())

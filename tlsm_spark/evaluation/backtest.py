@@ -21,6 +21,7 @@ from tlsm_spark.numeric.arrays import unit_rows
 from tlsm_spark.profiles.memory import Memory
 from tlsm_spark.profiles.stage import Snapshots
 from tlsm_spark.report.measures import COLUMNS, PROTOCOLS
+from tlsm_spark.runtime.counting import counted
 from tlsm_spark.storage.location import Location
 
 
@@ -43,7 +44,9 @@ def write_backtest(
     rows: list[dict[str, Any]] = []
     forecasts, links, seconds = [], [], 0.0
     texts: dict[str, list[str]] = defaultdict(list)
-    for interval, users, outcome, shared in _tests(backtest):
+    for interval, users, outcome, shared in counted(
+        _tests(backtest), "interval", len(backtest.days)
+    ):
         day = backtest.snapshots.timeline.label(interval)
         user_ids = backtest.snapshots.user_ids.take(users)
         started = time.perf_counter()

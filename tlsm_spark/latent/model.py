@@ -18,6 +18,7 @@ from tlsm_spark.profiles.preferences import GivenVectors, Inference
 from tlsm_spark.profiles.replay import Replay
 from tlsm_spark.profiles.snapshots import Snapshot
 from tlsm_spark.profiles.transition import Transition
+from tlsm_spark.runtime.counting import counted
 from tlsm_spark.storage.user_tables import user_table
 
 COLUMNS = (*VECTORS, *TRACK, "checkpoint")
@@ -71,7 +72,7 @@ class LatentModel:
         recorder = Recorder(*positions.shape)
 
         def record(stop: int) -> None:
-            for snapshot, steady in self.advance(stop):
+            for snapshot, steady in counted(self.advance(stop), "interval", self.replay.intervals):
                 recorder.note(snapshot.interval, snapshot.users, steady, snapshot.topic_shares)
 
         record(last)

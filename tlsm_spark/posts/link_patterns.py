@@ -1,5 +1,7 @@
 """Patterns for links and handles, which both Java and RE2 can run."""
 
+import string
+
 HOST = r"(?i)^(?:[a-z]+://)?(?:www\.)?(?P<host>[^/?#:\s]+)"
 
 _PLATFORM_HOSTS = (
@@ -17,9 +19,12 @@ PLATFORM_LINK = (
     + rf")([/?#:]|$)|{_MASTODON_PATH})"
 )
 
+# Java looks single characters up in a table, but tests each range or \w of a class in turn.
+WORD = string.ascii_letters + string.digits + "_"
 # Without a scheme, only a well-known ending tells `bit.ly/x` from `Node.js/React`.
 _DOMAIN = (
-    r"(?:[\w-]+\.){1,6}(?:com|org|net|edu|gov|info|news|social|blog|app|dev|xyz|io|co|ly|be|me|tv"
+    rf"(?:[{WORD}-]+\.){{1,6}}"
+    r"(?:com|org|net|edu|gov|info|news|social|blog|app|dev|xyz|io|co|ly|be|me|tv"
     r"|gl|ms|us|uk|ca|au|nz|de|fr|es|it|nl|ch|eu|ru|br|in|jp|cn|kr)"
 )
 BARE_LINK = rf"(?:www\.|{_DOMAIN}/)"

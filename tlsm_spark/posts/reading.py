@@ -18,6 +18,8 @@ from tlsm_spark.posts.formats.records import FILE, read_records
 from tlsm_spark.posts.judging import judge
 from tlsm_spark.posts.times import numeric_date_parts, parse_times, plain_instant
 
+_LARGE_BYTES = 2**27
+
 
 @dataclass(frozen=True)
 class Reading:
@@ -54,7 +56,8 @@ def read_dump(
 
 
 def read_roles(spark: SparkSession, dump: Dump, layout: Layout) -> DataFrame:
-    return select_roles(read_records(spark, layout, dump.layouts[layout]), layout.binding)
+    records = read_records(spark, layout, dump.layouts[layout], dump.size > _LARGE_BYTES)
+    return select_roles(records, layout.binding)
 
 
 def _date_order(

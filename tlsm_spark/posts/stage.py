@@ -24,6 +24,10 @@ from tlsm_spark.storage.location import Entry, Location
 from tlsm_spark.storage.stages import StageStore
 
 _PARTITION_BYTES = 32 * 2**20
+# Texts and ids seldom repeat, so a dictionary of them only costs time.
+_STORAGE = {"compression": "zstd", "parquet.compression.codec.zstd.level": "1"} | {
+    f"parquet.enable.dictionary#{name}": "false" for name in ("text", "post_id", "created_at")
+}
 
 
 def posts_stage(
@@ -63,7 +67,8 @@ def write_rows(
 
     def write(rows: DataFrame) -> None:
         # In order of time, the last intervals can be read without the others.
-        rows.sortWithinPartitions("created_at").write.parquet((folder / "posts").uri)
+        writer = rows.sortWithinPartitions("created_at").write.options(**_STORAGE)
+        writer.parquet((folder / "posts").uri)
 
     spark = table.sparkSession
     write(table)

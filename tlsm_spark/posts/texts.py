@@ -4,7 +4,7 @@ Everything here is Spark SQL on a column named `text`.
 """
 
 from tlsm_spark.posts.formats.declarations import replaced
-from tlsm_spark.posts.link_patterns import BARE_LINK, HANDLE
+from tlsm_spark.posts.link_patterns import BARE_LINK, HANDLE, WORD
 
 # As Python prints bytes: b'caf\xc3\xa9'. Percent-decoding is Spark's way from bytes to UTF-8.
 _FROM_BYTES = "url_decode({})".format(
@@ -55,9 +55,10 @@ end, text)"""
 
 # Brackets belong to a link only in pairs, which keeps Markdown's out.
 _LINK_REST = (
-    r"(?:[^\s\h\x22<>\\()\[\]，。、；！？（）【】「」“”]++|\\[_*~]|\([^\s()]*+\)|\[\w*\](?!\())++"
+    rf"(?:[{WORD}/.:?=%#~+,;&-]++|"
+    r"[^\s\h\x22<>\\()\[\]，。、；！？（）【】「」“”]++|\\[_*~]|\([^\s()]*+\)|\[\w*\](?!\())++"
 )
-_LINK = rf"(?:https?://|(?<![\w@./-])(?={BARE_LINK})){_LINK_REST}"
+_LINK = rf"(?:https?://|(?<![{WORD}@./-])(?={BARE_LINK})){_LINK_REST}"
 # Passing over the words with no dot or slash in one match is far quicker than trying each letter.
 _PLAIN_WORDS = r"(?<!\S)[^./]*\s"
 _TIDY_LINK = replaced(

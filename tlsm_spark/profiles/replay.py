@@ -32,6 +32,7 @@ class Replay:
         self.affinity = Affinity(users, agenda, settings.graph.decay)
         self._memory, self._activities = Memory(users, settings), preferences.by_interval()
         self._held: Activity | None = None
+        self.intervals = len(np.unique(preferences.intervals))
         sums = np.float32, (settings.topics.count,)
         self._state_kind = np.dtype([("last_seen", "<i8"), *((x, *sums) for x in self._sums())])
 

@@ -36,6 +36,15 @@ def has_running_context() -> bool:
     return SparkContext._active_spark_context is not None
 
 
+def running_steps() -> list[tuple[int, int, float]]:
+    """Return each running Spark stage's tasks, how many are done, and its Unix time of starting."""
+    if not (context := SparkContext._active_spark_context):
+        return []
+    tracker = context._jsc.statusTracker()
+    stages = filter(None, map(tracker.getStageInfo, tracker.getActiveStageIds()))
+    return [(x.numTasks(), x.numCompletedTasks(), x.submissionTime() / 1000) for x in stages]
+
+
 @contextmanager
 def staying_active(spark: SparkSession) -> Iterator[None]:
     """Make `spark` the active session again afterwards: a query makes its own session active."""

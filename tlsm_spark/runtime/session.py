@@ -3,16 +3,20 @@
 import locale
 import logging
 import os
+import shlex
 import signal
 import subprocess
 import sys
 import threading
+import uuid
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from pyspark import SparkConf, SparkContext
+from py4j.protocol import Py4JError
+from pyspark import SparkConf, SparkContext, inheritable_thread_target
 from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import SparkSession
 from threadpoolctl import threadpool_limits
@@ -151,6 +155,28 @@ def separate_session(spark: SparkSession) -> SparkSession:
     return session
 
 
+@contextmanager
+def spark_jobs_beside[Result](
+    spark: SparkSession, work: Callable[[], Result]
+) -> Iterator[Future[Result]]:
+    """Run `work` in a thread. If the block is left before it ends, its Spark jobs are cancelled."""
+    context, tag = spark.sparkContext, f"tlsm-{uuid.uuid4().hex}"
+
+    def tagged() -> Result:
+        context.addJobTag(tag)
+        return work()
+
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(inheritable_thread_target(spark)(tagged))
+        try:
+            yield result
+        finally:
+            while wait([result], timeout=0.1).not_done:
+                # What failed may have been Spark itself.
+                with suppress(Py4JError, OSError):
+                    context.cancelJobsWithTag(tag)
+
+
 def _start_workers(spark: SparkSession) -> None:
     """Python workers take seconds to start, which can pass while the first query is planned."""
     with suppress(Exception):
@@ -162,17 +188,29 @@ def _launch_local_jvm(verbose: bool) -> None:
     affordable = max(1024, total_memory() // _MEGABYTE // 3)
     conf = SparkConf()
     conf.set("spark.driver.memory", os.getenv("SPARK_DRIVER_MEMORY", f"{min(wanted, affordable)}m"))
-    conf.set("spark.driver.defaultJavaOptions", " ".join(JAVA_OPTIONS))
+    conf.set("spark.driver.defaultJavaOptions", " ".join([*JAVA_OPTIONS, *_class_archive()]))
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:
         # An interrupted launch would leave Java running, with nothing to tell it to stop.
         with ending_new_processes_on_failure(), _utf8_locale():
-            internals.launch_jvm(conf, {"stderr": None if verbose else subprocess.DEVNULL})
+            streams = dict.fromkeys(("stdout", "stderr"), None if verbose else subprocess.DEVNULL)
+            internals.launch_jvm(conf, streams)
     except PySparkRuntimeError:
         raise UserError(
             "Spark did not start. It needs Java 25 or later, on PATH or at JAVA_HOME; "
             "--verbose shows what Java said."
         ) from None
+
+
+def _class_archive() -> list[str]:
+    """Loading Spark's classes is most of a small job. Java saves them at its first exit."""
+    cache = Path(os.getenv("XDG_CACHE_HOME") or Path.home() / ".cache") / "tlsm-spark"
+    try:
+        cache.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return []
+    file = shlex.quote(f"-XX:SharedArchiveFile={cache / 'spark-classes.jsa'}")
+    return ["-XX:+AutoCreateSharedArchive", file, "-Xlog:cds*=off"]
 
 
 @contextmanager

@@ -68,7 +68,10 @@ def predict_from_graphs(
         activity = _activity(graphs, timeline, len(user_ids))
         attendance = forecast_activity(activity, timeline.last + 1, settings.seed)
         sources = Sources(Population(user_ids, latent.folder / "users"), timeline, attendance)
-        return pipeline.positions_to_forecast(store, latent, sources, record, settings)
+        found = pipeline.positions_to_communities(
+            store, sources.population, latent, timeline.last, settings
+        )
+        return pipeline.communities_to_forecast(store, sources, latent, found, record, settings)
 
 
 def _activity(graphs: dict[int, sparse.csr_array], timeline: Numbered, users: int) -> Activity:

@@ -73,7 +73,10 @@ def predict_from_vectors(
         activity = Activity.of(timeline, len(user_ids), users, intervals)
         attendance = forecast_activity(activity, timeline.last + 1, settings.seed)
         sources = Sources(population, timeline, attendance, topics)
-        return pipeline.positions_to_forecast(store, latent, sources, record, settings)
+        found = pipeline.positions_to_communities(
+            store, sources.population, latent, timeline.last, settings
+        )
+        return pipeline.communities_to_forecast(store, sources, latent, found, record, settings)
 
 
 def _topics(frame: pd.DataFrame) -> tuple[list[str], np.ndarray]:

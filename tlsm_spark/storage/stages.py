@@ -6,9 +6,11 @@ import time
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from copy import copy
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from importlib.resources.abc import Traversable
 from itertools import chain
@@ -16,9 +18,11 @@ from typing import Any
 
 from py4j.protocol import Py4JError
 from pydantic_core import to_jsonable_python
+from rich.console import Console
 
 from tlsm_spark.errors import UserError
 from tlsm_spark.runtime.progress import Progress
+from tlsm_spark.runtime.session import spark_jobs_beside
 from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.lock import claimed
 from tlsm_spark.storage.migrations import FORMAT_VERSION
@@ -95,6 +99,22 @@ class StageStore:
         if self._carries_on:
             self._earlier[name] = all_stages(self._updated, name)
         return self.stage(name, inputs, build)
+
+    @contextmanager
+    def beside[Result](self, work: Callable[[StageStore], Result]) -> Iterator[Future[Result]]:
+        """Run other stages in a thread, so that the executors work while the driver fits a model.
+
+        Their result is ready when the block ends, and they are told of only then.
+        """
+        other = copy(self)
+        other.stages, other.progress = [], Progress(Console(quiet=True))
+        with spark_jobs_beside(self.root.spark, partial(work, other)) as result:
+            yield result
+            with self.progress.working_on("waiting"):
+                result.result()
+        self.stages += other.stages
+        for stage in (one for one in other.stages if one.seconds):
+            self.progress.finished(stage.name, stage.seconds, stage.summary, stage.reused)
 
     def start_update(self, record: Mapping[str, Any], keeps_models: bool) -> None:
         """Build on the published run that `record` describes."""

@@ -45,6 +45,8 @@ class Documents:
     def during(self, span: range) -> Documents:
         intervals = self.index["interval"].to_numpy()
         rows = np.flatnonzero((span.start <= intervals) & (intervals < span.stop))
+        if len(rows) == len(intervals):
+            return self
         return Documents(self.index.take(rows), self.counts[rows], self.words)
 
     def by_user(self) -> Documents:
@@ -73,6 +75,8 @@ class Documents:
     def capped(self) -> Documents:
         """Scale down the counts of the heaviest documents, keeping them whole numbers."""
         lengths = self.counts.sum(axis=1, dtype=np.float64)
+        if lengths.max(initial=0) <= HEAVIEST_DOCUMENT:
+            return self
         weights = HEAVIEST_DOCUMENT / np.maximum(lengths, HEAVIEST_DOCUMENT)
         counts = self.counts.copy()
         counts.data[:] = np.ceil(counts.data * np.repeat(weights, np.diff(counts.indptr)))

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from tlsm_spark.runtime.counting import counted
 from tlsm_spark.topics.cvb0 import TopicModel
 
 # Two topics whose counts have a greater cosine are copies.
@@ -61,7 +62,7 @@ def fit(
     """
     totals, evidence = word_counts.astype(np.float32), start + np.float32(beta)
     word_topic = previous = _rescaled(evidence, totals)
-    for number in range(rounds):
+    for number in counted(range(rounds), "round", rounds):
         heat = max(0, 1 - (number + 1) / (schedule.annealed_share * rounds))
         smoothing = beta * max(1, _FIRST_BETA / beta) ** heat
         model = schedule.model(word_topic, alpha, smoothing)

@@ -22,9 +22,13 @@ Piece = tuple[sparse.csr_array, np.ndarray]
 Counting = Callable[[float, Any, Piece], np.ndarray]
 
 # With fewer tokens, a task spends longer on moving the model than on using it.
-_LEAST_TASK_TOKENS = 400_000
+_LEAST_TASK_TOKENS = 100_000
+# A corpus with fewer is not worth a Spark job a round.
+_LEAST_SPREAD_TOKENS = 800_000
 # In a pass over all batches, a task stacks this many at a time.
 _STACKED_PIECES = 10
+# The most sums of tasks that one process adds up in such a pass.
+_MOST_SUMS = 8
 # Twice the rounds on a third of the tokens fit a large corpus better, in about the same time.
 _MORE_ROUNDS, _SMALLER_BATCHES = 2, 3
 
@@ -75,8 +79,7 @@ class _Batches:
         dealt = pieces.flatMap(partial(_deal, count, used, tasks)).partitionBy(used * tasks)
         self._cached = dealt.values().mapPartitions(_stack).persist(StorageLevel.MEMORY_AND_DISK)
         self._tasks = tasks
-        # Counts that one task could hold are not worth a Spark job a round.
-        is_small = not partitions and count == 1 and worth_having < 2
+        is_small = not partitions and count == 1 and word_counts.sum() < _LEAST_SPREAD_TOKENS
         self._in_place = list(_stack(pieces.collect())) if is_small else None
 
     def total(
@@ -92,26 +95,31 @@ class _Batches:
         scale = cvb0.fixed_point_scale(min(most, share * most + 100 * HEAVIEST_DOCUMENT))
         zero = np.zeros((len(self._word_counts if words is None else words), self._topics), "i4")
         if self._in_place is not None:
-            shares = list(_sum_up(function, argument, words, scale, self._in_place))
-        else:
-            context = self._cached.context
-            shared = context.broadcast((argument, words))
-            source, chosen = self._partitions_of(batch)
-            summed = source.mapPartitions(lambda own: _sum_up(function, *shared.value, scale, own))
-            # The JVM copies a result several times over, and these are mostly zeros.
-            packed = summed.map(lambda one: pa.compress(one.tobytes(), "zstd", asbytes=True))
-            shares = [
-                np.ndarray(zero.shape, zero.dtype, pa.decompress(one, zero.nbytes, "zstd"))
-                for one in context.runJob(packed, list, chosen)
-            ]
-            shared.destroy()
-        return np.divide(sum(shares, zero), scale, dtype=np.float32)
+            shares = _sum_up(function, argument, words, scale, self._in_place)
+            return np.divide(sum(shares, zero), scale, dtype=np.float32)
+        context, tasks = self._cached.context, self._tasks
+        shared = context.broadcast((argument, words))
 
-    def _partitions_of(self, batch: int | None) -> tuple[RDD[Piece], range | None]:
-        tasks = self._tasks
+        def counted(source: RDD[Piece]) -> RDD[bytes]:
+            summed = source.mapPartitions(lambda own: _sum_up(function, *shared.value, scale, own))
+            return summed.map(_packed)
+
         if batch is None:
-            return self._cached.coalesce(tasks), None
-        return self._cached, range(batch * tasks, (batch + 1) * tasks)
+            # All the batches have work for every core, and the executors add up most of the sums.
+            tasks = max(tasks, min(context.defaultParallelism, self.used))
+            packed = counted(self._cached.coalesce(tasks))
+            if tasks > _MOST_SUMS:
+                adders, shape = -(-tasks // _MOST_SUMS), zero.shape
+                keyed = packed.mapPartitionsWithIndex(lambda n, own: ((n, x) for x in own))
+                packed = keyed.partitionBy(adders).values()
+                packed = packed.mapPartitions(lambda own: [_packed(_added(shape, own))])
+            sums = packed.collect()
+        else:
+            sums = context.runJob(
+                counted(self._cached), list, range(batch * tasks, (batch + 1) * tasks)
+            )
+        shared.destroy()
+        return np.divide(_added(zero.shape, sums), scale, dtype=np.float32)
 
     def release(self) -> None:
         self._cached.unpersist()
@@ -132,6 +140,18 @@ def _sum_up(
         total = share if total is None else total + share
     if total is not None:
         yield total
+
+
+def _packed(counts: np.ndarray) -> bytes:
+    """The JVM copies a result several times over, and these are mostly zeros."""
+    return pa.compress(counts.tobytes(), "zstd", asbytes=True)
+
+
+def _added(shape: tuple[int, ...], packed: Iterable[bytes]) -> np.ndarray:
+    total = np.zeros(shape, np.int32)
+    for one in packed:
+        total += np.ndarray(shape, total.dtype, pa.decompress(one, total.nbytes, "zstd"))
+    return total
 
 
 def _draws(keys: np.ndarray, purpose: int) -> np.ndarray:

@@ -37,7 +37,7 @@ def write_topics(
     corpus: Corpus, span: range, users: int, settings: Settings, folder: Location
 ) -> dict[str, Any]:
     """Fit to that `span` of intervals. Write the model, its leading words and all the terms."""
-    vocabulary, engaged = choose_vocabulary(corpus, span, users, settings.topics)
+    vocabulary, engaged, posters = choose_vocabulary(corpus, span, users, settings.topics)
     if not len(vocabulary):
         raise UserError(
             "No word is left to model: apart from stop words, links and mentions, none is used by "
@@ -46,7 +46,7 @@ def write_topics(
         )
     words, word_counts = vocabulary["word"].combine_chunks(), vocabulary["tokens"].to_numpy()
     documents = corpus.partitions().map(lambda part: part.during(span))
-    _write_terms(documents, pa.concat_tables([vocabulary, engaged]), folder)
+    _write_terms(posters, pa.concat_tables([vocabulary, engaged]), folder)
     word_topic = _fit_words(corpus.spark, documents, words, word_counts, settings).word_topic
     (folder / "model.parquet").write_table(vocabulary.append_column("counts", to_lists(word_topic)))
     (folder / "topics.parquet").write_table(_leading_words(words, word_topic))
@@ -77,9 +77,8 @@ def _fit_words(
     return fit_cvb0(pieces, word_counts, settings.topics, settings.spark.partitions)
 
 
-def _write_terms(documents: RDD[Documents], terms: pa.Table, folder: Location) -> None:
+def _write_terms(users: int, terms: pa.Table, folder: Location) -> None:
     """Write each term's IDF among the users, which is never quite 0."""
-    users = documents.map(lambda part: len(part.index["user_id"].unique())).sum()
     idf = np.log((users + 1) / terms["users"].to_numpy()).astype(np.float32)
     (folder / "terms.parquet").write_table(terms.append_column("idf", pa.array(idf)))
 

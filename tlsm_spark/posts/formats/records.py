@@ -18,18 +18,26 @@ NOT_UTF8, OPEN_QUOTE, INCOMPLETE = "not UTF-8", "open quote", "incomplete row"
 # The columns that stand beside a record's own: its file, and what is wrong with it, if anything.
 FILE, FAULT = "_tlsm_file", "_tlsm_fault"
 _FILE_PATH = "_metadata.file_path"
+_UNSPLIT = (".gz", ".zst", ".lz4", ".snappy", ".deflate")
 _JSON_OPTIONS = {"allowUnquotedControlChars": "true"}
 # Spark's CSV reader would hide bad bytes. In this encoding, each byte passes as one character.
 _BYTES = "ISO-8859-1"
 
 
-def read_records(spark: SparkSession, layout: Layout, files: list[Location]) -> DataFrame:
-    """Return FILE, FAULT, the fields that the layout's binding names, and those it derives."""
+def read_records(
+    spark: SparkSession, layout: Layout, files: list[Location], is_large: bool = False
+) -> DataFrame:
+    """Return FILE, FAULT, the fields that the layout's binding names, and those it derives.
+
+    One task has to read the whole of a CSV or a compressed file. If a dump `is_large` and has too
+    few of them for the cores, that task only finds the records, and deals them out.
+    """
     binding, uris = layout.binding, [file.uri for file in files]
+    deals = is_large and len(files) < spark.sparkContext.defaultParallelism
     if isinstance(layout, Json):
-        records = _read_json(spark, layout, uris)
+        records = _read_json(spark, layout, uris, deals and files[0].name.endswith(_UNSPLIT))
     elif isinstance(layout, Delimited):
-        records = _read_delimited(spark, layout, uris)
+        records = _read_delimited(spark, layout, uris, deals)
     else:
         records = _read_parquet(spark, layout, uris)
     for name in binding.partitions:
@@ -73,7 +81,9 @@ def _read_parquet(spark: SparkSession, layout: Layout, uris: list[str]) -> DataF
     )
 
 
-def _read_delimited(spark: SparkSession, layout: Delimited, uris: list[str]) -> DataFrame:
+def _read_delimited(
+    spark: SparkSession, layout: Delimited, uris: list[str], deals: bool
+) -> DataFrame:
     # One column more than the header has shows the rows that spill past it.
     cells = [f"_cell{number}" for number in range(len(layout.header) + 1)]
     rows = literal_reader(spark).csv(
@@ -100,21 +110,33 @@ def _read_delimited(spark: SparkSession, layout: Delimited, uris: list[str]) -> 
         is_open = whole.contains(layout.line_end) & whole.rlike(layout.inner_row)
         is_piece = F.coalesce(*cells[1:]).isNull()
         fault = F.when(is_open, OPEN_QUOTE).when(is_piece, INCOMPLETE).otherwise(fault)
-    names = layout.binding.columns()
-    records = rows.where(~row_text.isin("", *layout.headings)).select(
-        *(_as_utf8(F.col(cells[layout.header.index(name)])).alias(name) for name in names),
-        F.col(_FILE_PATH).alias(FILE),
-        fault.alias(FAULT),
+    names, is_record = layout.binding.columns(), ~row_text.isin("", *layout.headings)
+    records = (
+        _with_file(rows, deals)
+        .where(is_record)
+        .select(
+            *(_as_utf8(F.col(cells[layout.header.index(name)])).alias(name) for name in names),
+            FILE,
+            fault.alias(FAULT),
+        )
     )
     is_garbled = ~F.is_valid_utf8(F.concat_ws(" ", *map(top_column, names)))
     return records.withColumn(FAULT, F.when(is_garbled, NOT_UTF8).otherwise(F.col(FAULT)))
+
+
+def _with_file(rows: DataFrame, deals: bool) -> DataFrame:
+    named = rows.withColumn(FILE, F.col(_FILE_PATH))
+    if not deals:
+        return named
+    tasks = int(rows.sparkSession.conf.get("spark.sql.shuffle.partitions") or 1)
+    return named.repartition(tasks, *rows.columns)
 
 
 def _as_utf8(cell: Column) -> Column:
     return F.encode(cell, _BYTES).cast("string")
 
 
-def _read_json(spark: SparkSession, layout: Json, uris: list[str]) -> DataFrame:
+def _read_json(spark: SparkSession, layout: Json, uris: list[str], deals: bool) -> DataFrame:
     binding, envelope = layout.binding, layout.envelope
     paths = binding.paths()
     if binding.sources:
@@ -137,11 +159,8 @@ def _read_json(spark: SparkSession, layout: Json, uris: list[str]) -> DataFrame:
         wrapped = F.concat(F.lit("["), text, F.lit("]"))
         parsed = F.from_json(wrapped, ArrayType(schema), _JSON_OPTIONS)
         parsed = F.get(parsed, 0)
-    lines = (
-        literal_reader(spark)
-        .text(uris, wholetext=not layout.is_lines)
-        .select("value", parsed.alias("records"), F.col(_FILE_PATH).alias(FILE))
-    )
+    lines = _with_file(literal_reader(spark).text(uris, wholetext=not layout.is_lines), deals)
+    lines = lines.select("value", parsed.alias("records"), FILE)
     # Judged before the records part ways, or each would carry a copy of the whole text.
     judged = lines.select(FILE, fault.alias(FAULT), "records")
     records = judged.select(FILE, FAULT, F.explode_outer("records").alias("record"))
