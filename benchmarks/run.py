@@ -1,4 +1,4 @@
-"""The benchmarks: a job and its stages beside `peers`, jobs of other `shapes`, and `updates`."""
+"""The benchmarks: a job beside `peers`, other `shapes`, `floors`, `executors`, `updates`."""
 
 import argparse
 import os
@@ -17,7 +17,7 @@ import topics
 import updates
 from corpora import generated, spread
 from measure import INTERFACES, ROOT, measure
-from shapes import SHAPES, time_job, time_shape
+from shapes import SHAPES, time_executors, time_floor, time_job, time_shape
 from staged import Staged
 from threadpoolctl import threadpool_limits
 
@@ -57,6 +57,15 @@ def shapes(arguments):
             time_shape(name, arguments.work, interface)
 
 
+def floors(arguments):
+    for name in arguments.only:
+        time_floor(name, arguments.work, arguments.cores)
+
+
+def executors(arguments):
+    time_executors(arguments.shape, arguments.work)
+
+
 def daily(arguments):
     posts = arguments.posts or generated(arguments.work, "paper")
     updates.compare(posts, arguments.work, arguments.through, arguments.days, arguments.end)
@@ -77,6 +86,12 @@ def main():
     jobs.set_defaults(command=shapes)
     jobs.add_argument("--only", choices=SHAPES, nargs="+", default=list(SHAPES))
     jobs.add_argument("--through", choices=INTERFACES, nargs="+", default=INTERFACES)
+    logged, spread_out = commands.add_parser("floors"), commands.add_parser("executors")
+    logged.set_defaults(command=floors)
+    logged.add_argument("--only", choices=SHAPES, nargs="+", default=["800k-users", "tenfold"])
+    logged.add_argument("--cores", type=int, default=32)
+    spread_out.set_defaults(command=executors)
+    spread_out.add_argument("--shape", choices=SHAPES, default="paper")
     days = commands.add_parser("updates")
     days.set_defaults(command=daily)
     days.add_argument("--posts", help="Parquet with user_id, created_at and text")

@@ -112,7 +112,9 @@ def communities_of(run):
 
 
 def positions_of(run):
-    return np.array(pq.read_table(run / "embeddings.parquet")["vector"].to_pylist())
+    return np.array(
+        pq.read_table(run / "embeddings.parquet").sort_by("user_id")["vector"].to_pylist()
+    )
 
 
 def contents(folder):

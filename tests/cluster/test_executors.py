@@ -8,6 +8,8 @@ import psutil
 from machines import SPREAD, as_options, running, spark_home
 from toys import ROOT, communities_of, positions_of
 
+import tlsm_spark
+
 
 def events(folder, kind):
     """Return the whole lines of one kind that Spark's event log has so far."""
@@ -17,39 +19,38 @@ def events(folder, kind):
     ]
 
 
-def rounds(folder):
-    """Rounds are the jobs on RDDs, as against those of queries."""
-    jobs = events(folder, "JobStart")
-    return [job for job in jobs if "spark.sql.execution.id" not in job["Properties"]]
-
-
-def executors_of_rounds(stage, run, log):
-    """Return the executors that finished tasks of rounds while a stage was being built."""
-    ends = sorted(file.stat().st_mtime for file in run.glob("stages/*/_tlsm-stage.json"))
-    [end] = [file.stat().st_mtime for file in run.glob(f"stages/{stage}-*/_tlsm-stage.json")]
-    start = ends[ends.index(end) - 1]
-    jobs = (job for job in rounds(log) if start < job["Submission Time"] / 1000 < end)
-    spark_stages = {number for job in jobs for number in job["Stage IDs"]}
+def executors_in(stage, run, log):
+    """Return the executors that finished tasks while a stage was being built."""
+    [folder] = run.glob(f"stages/{stage}-*")
+    end, seconds = (folder / "_tlsm-stage.json").stat().st_mtime, record_of(run)["seconds"][stage]
     return {
         task["Task Info"]["Executor ID"]
         for task in events(log, "TaskEnd")
-        if task["Stage ID"] in spark_stages and task["Task End Reason"]["Reason"] == "Success"
+        if task["Task End Reason"]["Reason"] == "Success"
+        and end - seconds < task["Task Info"]["Finish Time"] / 1000 < end
     }
 
 
+def record_of(run):
+    return json.loads((run / "run.json").read_text())
+
+
 def kill_an_executor_in(stage, job, run, log):
+    """Kill one in LDA's rounds, or else while a stage's blocks are being written."""
     [unfinished] = job.wait_until(lambda: list(run.glob(f"stages/{stage}-*/_tlsm-unfinished")))
-    before = len(rounds(log))
-    job.wait_until(lambda: len(rounds(log)) >= before + 3)
+    if stage == "topics":
+        before = len(events(log, "JobStart"))
+        job.wait_until(lambda: len(events(log, "JobStart")) >= before + 8)
+    else:
+        job.wait_until(lambda: list(unfinished.parent.glob("users/_temporary/*/*")))
     processes = psutil.Process(job.pid).children()
     next(one for one in processes if "--executor-id" in one.cmdline()).kill()
-    at_the_kill = len(rounds(log))
-    job.wait_until(lambda: len(rounds(log)) >= at_the_kill + 2)
     assert unfinished.exists()
+    job.wait_until(lambda: not unfinished.exists())
 
 
-def test_executors_give_the_local_result_though_two_are_killed(source, local_run, tmp_path):
-    deadly_stages = ("topics", "latent")
+def test_executors_give_the_local_result_though_they_are_killed(source, local_run, tmp_path):
+    deadly_stages = ("topics", "latent", "communities")
     home, run, log = (
         spark_home(tmp_path / "spark", "graphframes-*"),
         tmp_path / "run",
@@ -72,7 +73,7 @@ def test_executors_give_the_local_result_though_two_are_killed(source, local_run
         *(home / "bin/spark-submit", "--master=local-cluster[2,1,1024]", f"--py-files={package}"),
         *(f"--conf={name}={value}" for name, value in properties.items()),
         *(ROOT / "jobs/predict.py", f"--input={source}", f"--output={run}"),
-        *as_options(SPREAD | {"communities.method": "label-propagation"}),
+        *as_options(SPREAD),
     ]
     with running(command, tmp_path / "driver", SPARK_HOME=home, SPARK_SCALA_VERSION="2.13") as job:
         for stage in deadly_stages:
@@ -82,7 +83,8 @@ def test_executors_give_the_local_result_though_two_are_killed(source, local_run
     assert communities_of(run) == communities_of(local_run)
     np.testing.assert_array_equal(positions_of(run), positions_of(local_run))
     assert len(events(log, "ExecutorAdded")) == 2 + len(deadly_stages)
-    for stage in deadly_stages:
-        assert len(executors_of_rounds(stage, run, log) - {"driver"}) >= 2
+    assert all(executors_in(stage, run, log) - {"driver"} for stage in deadly_stages)
+    for table in ("members", "moves", "history"):
+        assert tlsm_spark.load(run).table(table).equals(tlsm_spark.load(local_run).table(table))
     # Only code that came from the zip is cached in an executor's working folder.
     assert list(home.glob("work/*/*/.cache/numba/**/*.nbi"))
