@@ -56,10 +56,12 @@ def test_a_job_stopped_in_every_stage_resumes_to_the_same_result(
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Progress, "finished", stop_after_new_work)
-    for _ in stages:
+    in_turn = [name for name in stages if name not in ("activity", "ranker", "readers")]
+    while "report" not in stopped:
         with pytest.raises(KeyboardInterrupt):
             predict(spark, source, tmp_path, CHANGES)
-    assert predict(spark, source, tmp_path, CHANGES)["reused"] == stopped == stages
+    assert [name for name in stopped if name in in_turn] == in_turn
+    assert predict(spark, source, tmp_path, CHANGES)["reused"] == stages
     assert_same_result(tmp_path, unbroken)
 
 

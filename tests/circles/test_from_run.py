@@ -79,10 +79,10 @@ def test_circles_come_from_ties_and_are_described_by_terms_topics_and_metadata(
         RunEgos(spark, str(out))
 
 
-def test_a_run_without_terms_still_has_hashtags(spark, run):
+def test_a_run_of_format_1_still_has_hashtags(spark, run):
     whole = (run / "run.json").read_text()
     record = json.loads(whole)
-    del record["stages"]["terms"]
+    record["stages"]["preferences"], record["format_version"] = record["stages"].pop("terms"), 1
     save(run / "run.json", json.dumps(record))
     egos = RunEgos(spark, str(run))
     save(run / "run.json", whole)

@@ -29,17 +29,17 @@ def random_history(seed, users, days, communities):
             where = np.where(where < 0, -1, random.integers(communities, size=users))
         for user in np.flatnonzero(random.random(users) < 0.6).tolist():
             before, where[user] = where[user], random.integers(communities)
-            members.append((day, f"u{user}", where[user], None if before < 0 else before))
+            members.append((day, user, where[user], None if before < 0 else before))
         counts += [(day, x, int((where == x).sum())) for x in range(communities)]
-    kinds = [pa.int64(), pa.string(), pa.int32(), pa.int32()]
+    kinds = [pa.int64(), pa.int64(), pa.int32(), pa.int32()]
     columns = [pa.array([row[n] for row in members], kind) for n, kind in enumerate(kinds)]
     tables = {
-        "members": pa.table(columns, ["interval", "user_id", "identity", "came_from"]),
         "counts": pa.table(list(zip(*counts, strict=True)), ["interval", "identity", "sizes"]),
     }
     recent = list(range(days))[-random.integers(1, 30) :]
     return SimpleNamespace(
         table=tables.get,
+        changes=lambda: [pa.table(columns, ["interval", "row", "identity", "came_from"])],
         labels=range(communities),
         label_of=str,
         evolution={"recent": recent, "labels": range(days), "events": [], "predicted": str(days)},

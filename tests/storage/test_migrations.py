@@ -13,7 +13,11 @@ from toys import as_lines, planted_posts, save
 from typer.testing import CliRunner
 
 import tlsm_spark
+from tlsm_spark.circles.io.run_profiles import leaves_in_run
 from tlsm_spark.cli import app
+from tlsm_spark.posts.stored_posts import Posts
+from tlsm_spark.queries.results import RunResults
+from tlsm_spark.storage.location import Location
 from tlsm_spark.storage.migrations import FORMAT_VERSION
 from tlsm_spark.synthetic.themes import THEMES
 
@@ -40,6 +44,15 @@ def test_it_keeps_its_tables_and_answers_every_question(folder):
     assert "Handle3" not in run.report(pseudonyms=True).read_text()
     run.report()
     check_run(folder / "run")
+
+
+def test_its_users_topics_are_there_for_their_circles(spark, folder):
+    run = RunResults.open(Location.parse(spark, str(folder / "run")))
+    posts = Posts.load(run.root / run.record["stages"]["posts"], run.settings)
+    leaves = list(leaves_in_run(run, posts, posts.user_ids))
+    assert {user for user, _ in leaves} == set(posts.user_ids.to_pylist())
+    for user, leaf in leaves:
+        assert any(word in str(leaf) for word in THEMES[2 * (int(user[1:]) % 3)].split())
 
 
 def test_its_first_update_refits_from_its_own_posts_and_says_so(spark, folder):

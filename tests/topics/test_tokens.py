@@ -66,6 +66,7 @@ def documents_of(*batches):
     def batch(posts):
         keys, texts = zip(*posts, strict=True)
         columns = {"key": keys, "user_id": [f"u{key // 10}" for key in keys], "interval": keys}
+        columns |= dict.fromkeys(("posts", "slots"), [1] * len(keys))
         lists = dict.fromkeys(LIST_ROLES, pa.nulls(len(keys), pa.list_(pa.string())))
         return pa.record_batch({**columns, **lists, "text": texts})
 

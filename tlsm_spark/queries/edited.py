@@ -79,7 +79,7 @@ class Edited(RunResults):
         rows = np.flatnonzero(pc.is_in(users["identity"], self._kept).to_numpy())
         if len(rows):
             strength[rows] = strengths(
-                numbers.take(rows).to_numpy(), self.vectors("embeddings", rows)
+                numbers.take(rows).to_numpy(), self._model.vectors("embeddings", rows)
             )
         stays = pc.equal(users["identity"], users["destination"]).fill_null(False)
         columns = {name: pc.if_else(stays, None, users[name]) for name in ("p_move", "destination")}

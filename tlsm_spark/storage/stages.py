@@ -7,7 +7,7 @@ import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from copy import copy
 from dataclasses import dataclass
 from functools import cache, partial
@@ -110,7 +110,7 @@ class StageStore:
         other.stages, other.progress = [], Progress(Console(quiet=True))
         with spark_jobs_beside(self.root.spark, partial(work, other)) as result:
             yield result
-            with self.progress.working_on("waiting"):
+            with nullcontext() if result.done() else self.progress.working_on("waiting"):
                 result.result()
         self.stages += other.stages
         for stage in (one for one in other.stages if one.seconds):
