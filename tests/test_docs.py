@@ -15,7 +15,9 @@ from typer.testing import CliRunner
 
 from tlsm_spark.cli import app
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# The other pages use the tutorial's run.
+DOCS = sorted(ROOT.glob("docs/*.md"), key=lambda page: (page.name != "tutorial.md", page.name))
+PAGES = [ROOT / "README.md", *DOCS]
 # A synopsis, or a command on a cluster or on outside data, has only its options checked.
 NOT_HERE = re.compile(r"\b[A-Z_]{3,}\b|://|congress2020|stocknet|facebook|edges\.csv|SpeakerPelosi")
 
@@ -80,6 +82,8 @@ def test_the_commands_and_the_python_run(spark, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text()):
-        assert (page.parent / target).exists(), target
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
+        assert (file := page.parent / target if target else page).exists(), target
+        headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if anchor else [""]
+        assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()
