@@ -22,7 +22,7 @@ spec:
     serviceAccount: tlsm-driver
     cores: 2
     memory: 4g
-    memoryOverhead: 4g
+    memoryOverhead: 3g
     template:
       spec:
         securityContext: &pod

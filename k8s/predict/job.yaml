@@ -44,8 +44,8 @@ spec:
             - --output=$(RUN)
           resources:
             # spark.driver.memory, and the rest for the driver's Python.
-            requests: {cpu: 2, memory: 8Gi}
-            limits: {memory: 8Gi}
+            requests: {cpu: 2, memory: 7Gi}
+            limits: {memory: 7Gi}
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

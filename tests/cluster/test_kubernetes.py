@@ -53,7 +53,7 @@ def assert_confined(pod, account, memory):
 
 def test_the_job_runs_to_a_result_under_its_own_accounts(cluster, s3, tmp_path):
     [pod] = cluster.pods_of_job("tlsm-predict")
-    assert_confined(pod, "tlsm-driver", "8Gi")
+    assert_confined(pod, "tlsm-driver", "7Gi")
     with cluster.run(pod) as driver:
         worker = started_pod(cluster, driver, "spark-role=executor")
         assert_confined(worker, "tlsm-executor", "8Gi")

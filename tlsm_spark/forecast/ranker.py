@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 VIEWS = (("words",), ("hashtags", "mentions", "sites"), ("links", "threads"), ("channels",))
 _WORDS, _ENTITIES, _ITEMS = range(3)
 _PROFILE_TERMS, _PROFILE_DECAY, _PEERS = 300, 0.95, 4000
+_PROFILED_USERS = 1000
 _NEAREST, _QUERIES, HABITS = 30, 4, 3
 _PAIR_FEATURES = _QUERIES * len(VIEWS)
 FEATURES = 2 * _PAIR_FEATURES + len(VIEWS) + HABITS + 1
@@ -181,10 +182,14 @@ class Ranker:
 
 
 def reader_profiles(
-    block: TermCounts, vocabulary: Vocabulary, before: int, users: np.ndarray | slice = slice(None)
+    block: TermCounts, vocabulary: Vocabulary, before: int, users: np.ndarray | None = None
 ) -> sparse.csr_array:
     """Return the (users, terms) profiles that the intervals `before` that one add up to."""
-    return vocabulary.weigh(block.decayed(before, _PROFILE_DECAY)[users], _PROFILE_TERMS)
+    decaying = block.decaying(before, _PROFILE_DECAY)
+    decaying = decaying if users is None else decaying[users]
+    # A busy user has thousands of terms until the profile is cut, so a few users go at a time.
+    sums = (decaying[some] @ block.counts for some in slices(decaying.shape[0], _PROFILED_USERS))
+    return sparse.vstack([vocabulary.weigh(one, _PROFILE_TERMS) for one in sums], format="csr")
 
 
 def posting_habits(posts: np.ndarray, coverage: float = 1) -> np.ndarray:

@@ -49,17 +49,20 @@ def write_positions(
     population, timeline = snapshots.population, snapshots.timeline
     model, tracker = model_of_sample(snapshots, graphs)
     table, sums = model.finish(timeline.last)
-    agenda, transition = model.replay.affinity.agenda, model.replay.transition
+    agenda, rounds = model.replay.affinity.agenda, {"rounds": tracker.rounds}
     (folder / AGENDA).write_table(agenda.checkpoint)
     if population.share == 1:
         write_user_table(folder / "users", table)
-        return finish_positions([sums], folder) | {"rounds": tracker.rounds}
-    models = snapshots.infer, snapshots.since, transition, agenda.settled(), tracker.guides()
+        return finish_positions([sums], folder) | rounds
+    models = model.replay.transition, agenda.settled(), tracker.guides()
+    work = Following(snapshots.infer, snapshots.since, *models, timeline, snapshots.settings)
+    # The driver's other stages go on while the blocks follow, and need the room.
+    del model, tracker, table
+    snapshots.forget_preferences()
     sources = [snapshots.stored]
     sources += [latent_columns(snapshots.earlier, *CARRIED_ON)] if snapshots.earlier else []
-    work = Following(*models, timeline, snapshots.settings)
     of_blocks = population.map(work, sources, ddl_of(COLUMNS), folder / "users")
-    return finish_positions(of_blocks, folder) | {"rounds": tracker.rounds}
+    return finish_positions(of_blocks, folder) | rounds
 
 
 def finish_positions(of_blocks: list[Sums], folder: Location) -> dict[str, Any]:

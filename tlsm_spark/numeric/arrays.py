@@ -35,7 +35,10 @@ def slices(length: int, size: int) -> Iterator[slice]:
 def groups(labels: np.ndarray) -> Iterator[tuple[int, np.ndarray]]:
     """Yield each label, in ascending order, with the ascending positions that have it."""
     order = np.argsort(labels, kind="stable")
-    for positions in np.split(order, np.flatnonzero(np.diff(labels[order])) + 1):
+    ordered = labels[order]
+    starts = np.flatnonzero(ordered[1:] != ordered[:-1]) + 1
+    del ordered
+    for positions in np.split(order, starts):
         if len(positions):
             yield int(labels[positions[0]]), positions
 

@@ -16,7 +16,7 @@ from tlsm_spark.profiles.stored_terms import Unpacker
 from tlsm_spark.profiles.terms import TermCounts, Vocabulary
 from tlsm_spark.topics.cvb0 import TopicModel
 
-_USERS_AT_ONCE = 20_000
+_USERS_AT_ONCE = 7_000
 
 
 class Preferences(NamedTuple):

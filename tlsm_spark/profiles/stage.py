@@ -94,6 +94,9 @@ class Snapshots:
         found = self._gathered[count]
         return found if self.settings.topics.engagement else found.without_terms()
 
+    def forget_preferences(self) -> None:
+        self._gathered.clear()
+
     def _sampled_rows(self) -> pa.Table:
         if self.terms and self.terms.population is self.population and not self.stored.among:
             return self.terms.sample_rows

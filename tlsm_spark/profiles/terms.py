@@ -91,7 +91,11 @@ class TermCounts:
         return TermCounts(self.user_ids.take(users), places, kept.intervals, kept.counts)
 
     def decayed(self, before: int, decay: float) -> sparse.csr_array:
-        """Return the (users, terms) sums of the intervals `before` that one.
+        """Return the (users, terms) sums of the intervals `before` that one."""
+        return self.decaying(before, decay) @ self.counts
+
+    def decaying(self, before: int, decay: float) -> sparse.csr_array:
+        """Return the (users, documents) weights of those sums.
 
         Each user's are decayed up to the user's last active interval, so that none underflows.
         """
@@ -101,7 +105,7 @@ class TermCounts:
         weights = (decay ** (last - intervals)).astype(np.float32)
         cells = users.astype(np.int32), rows.astype(np.int32)
         shape = len(self.user_ids), len(self.users)
-        return sparse.csr_array((weights, cells), shape) @ self.counts
+        return sparse.csr_array((weights, cells), shape)
 
 
 def term_profiles(

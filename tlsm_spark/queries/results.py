@@ -166,10 +166,9 @@ class RunResults:
     @cached_property
     def users(self) -> pa.Table:
         """A row for each `user_id`, with the `handle`, the `community` and what is forecast."""
-        users, handles = self.table("users").combine_chunks(), self.table("handles")
-        stored = self.file("communities", "communities.parquet").read_table(
-            shown_columns(self.record)
-        )
+        users, handles = self.table("users"), self.table("handles")
+        shown = self.file("communities", "communities.parquet")
+        stored = shown.read_table(shown_columns(self.record))
         for name in stored.column_names:
             users = users.append_column(name, stored[name])
         rows, places = (
@@ -180,6 +179,7 @@ class RunResults:
         users = users.append_column(
             "handle", handles["handle"].take(pa.array(places, mask=places < 0))
         )
+        pa.default_memory_pool().release_unused()
         return upgraded_users(users)
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow.compute as pc
 
 from tlsm_spark.numeric.arrays import largest
@@ -46,6 +45,6 @@ def _net_movers(run: RunResults, since: int) -> int:
 def _likely_movers(run: RunResults) -> list[dict[str, Any]]:
     # A user who has been seen only once or twice is not yet anywhere to move from.
     is_settled = run.users["intervals"].to_numpy() > _LEAST_SEEN
-    chances = np.where(is_settled, run.users["p_move"].fill_null(0).to_numpy(), 0)
+    chances = is_settled * run.users["p_move"].fill_null(0).to_numpy()
     rows = largest(chances, _LIKELY_MOVERS)
     return run.users.take(rows[chances[rows] >= _LEAST_CHANCE]).to_pylist()

@@ -25,6 +25,8 @@ if TYPE_CHECKING:
 
     from tlsm_spark.storage.hadoop_files import HadoopFiles
 
+# Each thread that decodes a column keeps the memory that it frees, so a large table takes one.
+_LARGE_ROWS = 10**6
 _FOLDER_AND_PATTERN = re.compile(r"([^*?\[{]*/)(.*[*?\[{].*)")
 
 
@@ -188,7 +190,7 @@ class Location:
                 return pq.read_table(path, columns=columns, partitioning=None)
             # `read_table` would first import the machinery for data sets, and pandas with it.
             with pq.ParquetFile(path) as file:
-                return file.read(columns)
+                return file.read(columns, use_threads=file.metadata.num_rows < _LARGE_ROWS)
 
     def read_batches(self, columns: list[str]) -> Iterator[pa.RecordBatch]:
         with self.reading() as path, pq.ParquetFile(path) as file:

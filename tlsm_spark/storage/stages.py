@@ -16,6 +16,7 @@ from importlib.resources.abc import Traversable
 from itertools import chain
 from typing import Any
 
+import pyarrow as pa
 from py4j.protocol import Py4JError
 from pydantic_core import to_jsonable_python
 from rich.console import Console
@@ -204,6 +205,8 @@ class StageStore:
         folder = self._stages_folder / name
         (folder / _UNFINISHED).touch()
         summary = build(folder)
+        # Arrow would keep what the stage freed, which NumPy cannot use in the next.
+        pa.default_memory_pool().release_unused()
         sizes = _sizes(folder)
         del sizes[_UNFINISHED]
         (folder / _FINISHED).write_json({"summary": summary, "files": sizes})
