@@ -83,7 +83,8 @@ def test_the_commands_and_the_python_run(spark, tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text()):
-        assert (file := page.parent / target if target else page).exists(), target
+        file = page.parent / target if target else page
+        assert file.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", file.read_text()) if anchor else [""]
         assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
     assert page == PAGES[0] or f"(docs/{page.name})" in PAGES[0].read_text()

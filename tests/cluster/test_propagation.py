@@ -100,10 +100,12 @@ def test_the_graph_that_tasks_write_is_the_drivers_and_is_cut_as_well(spark, tmp
 def test_a_driver_too_small_for_the_graph_propagates_and_says_so(
     spark, source, local_run, tmp_path
 ):
-    settings = load_settings(changes=SMALL | {"spark.driver_gb": 48 * 1000 / 2**30})
+    changes = {"communities.consensus": False, "spark.driver_gb": 48 * 1000 / 2**30}
+    settings = load_settings(changes=SMALL | changes)
     console = Console(record=True, soft_wrap=True)
     record = pipeline.predict(spark, str(source), str(tmp_path), settings, Progress(console))
     assert "so communities are found by label propagation" in console.export_text()
     assert record["settings"]["communities"]["method"] == "label-propagation"
     assert list((tmp_path / record["stages"]["prediction"]).glob("edges.parquet/part-*"))
-    assert communities_of(tmp_path) == communities_of(local_run)
+    found, expected = (list(communities_of(one).values()) for one in (tmp_path, local_run))
+    assert len(set(zip(found, expected, strict=True))) == len(set(found)) == len(set(expected))

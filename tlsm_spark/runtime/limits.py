@@ -11,8 +11,8 @@ from tlsm_spark.runtime.progress import Progress
 
 _GRAPHFRAMES = "io.graphframes:graphframes-spark4_2.13:0.12.3"
 _GIGABYTE = 2**30
-# The driver's Python: its models and samples, and an id and a few numbers for each user.
-_FIXED_BYTES, _BYTES_PER_USER = 2**29, 130
+# Beside its models and samples, the driver's Python has an id and a few numbers for each user.
+_BYTES_PER_USER = 200
 _BYTES_PER_EDGE = 100
 # Label propagation leaves the driver a graph of groups, with under a tenth of the edges.
 _BYTES_PER_PROPAGATED_EDGE = 10
@@ -78,7 +78,7 @@ def _bytes_needed(users: int, documents: int, settings: Settings, propagates: bo
         per_edge = _BYTES_PER_PROPAGATED_EDGE if propagates else _BYTES_PER_EDGE
         edges = per_edge * settings.communities.neighbours
         peaks.append(users * (16 * dimensions + edges) + documents * 3 * dimensions)
-    return _FIXED_BYTES + users * _BYTES_PER_USER + max(peaks)
+    return users * _BYTES_PER_USER + max(peaks)
 
 
 def driver_memory(settings: Settings) -> float:
