@@ -32,6 +32,7 @@ lint: .venv/installed-extras
 bench: .venv/installed-extras
 	@$(BENCH) peers $(if $(TEXTS),--spread $(TEXTS))
 	@$(BENCH) shapes
+	@$(BENCH) floors
 	@$(BENCH) updates
 
 lock: .venv/installed-extras
