@@ -84,7 +84,9 @@ def main():
     stages.add_argument("--size", choices=["tenth", "paper"], default="paper")
     stages.add_argument("--only", choices=PARTS, nargs="+", default=PARTS)
     jobs.set_defaults(command=shapes)
-    jobs.add_argument("--only", choices=SHAPES, nargs="+", default=[x for x in SHAPES if x != "10M-users"])
+    jobs.add_argument(
+        "--only", choices=SHAPES, nargs="+", default=[x for x in SHAPES if x != "10M-users"]
+    )
     jobs.add_argument("--through", choices=INTERFACES, nargs="+", default=INTERFACES)
     logged, spread_out = commands.add_parser("floors"), commands.add_parser("executors")
     logged.set_defaults(command=floors)

@@ -43,7 +43,9 @@ def kill_an_executor_in(stage, job, run, log):
         job.wait_until(lambda: len(events(log, "JobStart")) >= before + 8)
     else:
         job.wait_until(lambda: list(unfinished.parent.glob("users/_temporary/*/*")))
-    processes = (x for x in psutil.Process(job.pid).children() if x.status() != psutil.STATUS_ZOMBIE)
+    processes = (
+        x for x in psutil.Process(job.pid).children() if x.status() != psutil.STATUS_ZOMBIE
+    )
     next(one for one in processes if "--executor-id" in one.cmdline()).kill()
     assert unfinished.exists()
     job.wait_until(lambda: not unfinished.exists())
