@@ -90,7 +90,7 @@ class Posts:
         spark.conf.set("spark.sql.files.openCostInBytes", _NEVER_SPLIT)
         start = max(self.timeline.calendar.first_hour(interval), self.span[0])
         posts = self.between(spark, start, self.span[1] + 1).select(*POST_COLUMNS)
-        return among(posts, self.user_ids) if self.is_sample else posts
+        return among(posts, "user_id", self.user_ids) if self.is_sample else posts
 
     def of_sample(self, user_ids: pa.Array) -> Posts:
         """Return the same run with these users' posts alone."""

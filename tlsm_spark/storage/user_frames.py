@@ -38,10 +38,10 @@ def ddl_of(names: Sequence[str]) -> str:
     return ", ".join(["user_id string", *(f"{name} binary" for name in names)])
 
 
-def among(rows: DataFrame, user_ids: pa.Array) -> DataFrame:
-    """Keep the rows of these users, who are few enough to broadcast."""
-    wanted = rows.sparkSession.createDataFrame(pa.table({"user_id": user_ids}))
-    return rows.join(F.broadcast(wanted), "user_id", how="left_semi")
+def among(rows: DataFrame, column: str, names: pa.Array | list[str]) -> DataFrame:
+    """Keep the rows that have one of these names, which are few enough to broadcast."""
+    wanted = rows.sparkSession.createDataFrame(pa.table({column: pa.array(names, pa.string())}))
+    return rows.join(F.broadcast(wanted), column, how="left_semi").select(rows.columns)
 
 
 def collect(columns: Columns, user_ids: pa.Array | None) -> pa.Table:
@@ -49,7 +49,11 @@ def collect(columns: Columns, user_ids: pa.Array | None) -> pa.Table:
     if user_ids is not None and len(user_ids):
         # Parquet can test a range, and so passes over the other blocks' files.
         rows = rows.where(F.col("user_id").between(user_ids[0].as_py(), user_ids[-1].as_py()))
-    return (rows if user_ids is None else among(rows, user_ids)).toArrow().cast(columns.schema)
+    return (
+        (rows if user_ids is None else among(rows, "user_id", user_ids))
+        .toArrow()
+        .cast(columns.schema)
+    )
 
 
 def small_batches(table: pa.Table) -> Iterator[pa.RecordBatch]:

@@ -9,7 +9,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from scipy import sparse
 
-from tlsm_spark.circles.io.run_ties import among
 from tlsm_spark.circles.network import Leaf
 from tlsm_spark.numeric.arrays import summing_matrix
 from tlsm_spark.posts.stored_posts import Posts
@@ -18,6 +17,7 @@ from tlsm_spark.profiles.terms import Vocabulary, heaviest, term_profiles
 from tlsm_spark.queries.results import RunResults
 from tlsm_spark.storage.migrations import needs_refit, stored_topic_counts
 from tlsm_spark.storage.record import all_stages
+from tlsm_spark.storage.user_frames import among
 from tlsm_spark.topics.engagement import KINDS, kinds_of
 from tlsm_spark.topics.stage import load_model
 

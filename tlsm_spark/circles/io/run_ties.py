@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
 from tlsm_spark.posts.handles import Directory, folded
+from tlsm_spark.storage.user_frames import among
 
 Counts = Counter[tuple[str, str]]  # by source and target
 
@@ -48,11 +49,6 @@ def counts_around(contacts: DataFrame, ego: str) -> Counts:
 
 def counts_among(contacts: DataFrame, friends: list[str]) -> Counts:
     return _counts(among(among(contacts, "source", friends), "target", friends))
-
-
-def among(rows: DataFrame, column: str, names: list[str]) -> DataFrame:
-    wanted = rows.sparkSession.createDataFrame(pa.table({column: pa.array(names, pa.string())}))
-    return rows.join(F.broadcast(wanted), column, how="left_semi").select(rows.columns)
 
 
 def _counts(contacts: DataFrame) -> Counts:
