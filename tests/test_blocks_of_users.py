@@ -71,6 +71,14 @@ def test_an_update_carries_the_blocks_on(spark, folder, tmp_path, monkeypatch):
     assert after["active_intervals"].to_dict() == days.to_dict()
 
 
+def test_a_file_that_was_put_among_the_embeddings_is_not_deleted(spark, folder, tmp_path):
+    run = shutil.copytree(folder / "run", tmp_path / "run")
+    notes = save(run / "embeddings.parquet/notes.txt", "mine")
+    with pytest.raises(tlsm_spark.UserError, match=r"notes\.txt is not from a run"):
+        predict(spark, folder / "first.jsonl", run)
+    assert notes.read_text() == "mine"
+
+
 def test_a_personal_list_and_a_path_read_only_that_users_block(folder, tmp_path):
     run = tlsm_spark.load(shutil.copytree(folder / "run", tmp_path / "run"))
     article = [{"text": POSTS[0]["text"]}, {"text": POSTS[1]["text"]}]

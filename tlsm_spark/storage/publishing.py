@@ -5,6 +5,7 @@ is there too. From then on the new set stands, and if the job dies, the next one
 """
 
 import hashlib
+import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,8 @@ from typing import Any
 
 from tlsm_spark.errors import UserError
 from tlsm_spark.storage.location import Location
+
+_SPARKS_FILE = re.compile(r"\.?(part-\d+-.*\.parquet|_SUCCESS)(\.crc)?")
 
 
 @dataclass(frozen=True)
@@ -34,6 +37,10 @@ class Publisher:
         listed = self._listed(self.record)
         ours = (listed or set()) | (self._listed(self._waiting) or set())
         others = {name for name in self.names if name not in ours and (root / name).exists()}
+        # A table that is a folder is replaced whole, with whatever was put into it.
+        for name in (name for name in ours if (root / name).is_folder()):
+            inside = (entry.location.name for entry in (root / name).children())
+            others |= {f"{name}/{one}" for one in inside if not _SPARKS_FILE.fullmatch(one)}
         if listed is None and self.record.exists():
             others = {self.record.name}
         if others:
